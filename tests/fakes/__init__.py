@@ -1,0 +1,1 @@
+"""Loopback stand-ins for vendor APIs, written from what the vendors document."""
