@@ -1,0 +1,1 @@
+"""Wires connectors, engine and store into the jobs that commands run."""

@@ -1,0 +1,107 @@
+"""Reading what a set of actions needs, level by level, and assigning their records."""
+
+from array import array
+from collections.abc import Callable
+from contextlib import suppress
+
+from auditor.audit.session import Audit
+from auditor.engine.case import Case
+from auditor.model.errors import BUGS
+from auditor.model.evidence import Bid
+from auditor.model.findings import Action
+from auditor.model.reading import Stream, Want
+from auditor.model.time import Periods
+from auditor.store.actions import Keys
+
+
+def ask(audit: Audit, stream: Stream, want: Want) -> None:
+    evidence = audit.evidence
+    if not want.key:
+        evidence.lines.extend(stream, want.period)
+    gap = evidence.gap(stream, want)
+    if gap and gap.cause == "failed":
+        evidence.wants.add(stream, want)
+
+
+def read_wanted(audit: Audit) -> None:
+    for request in audit.evidence.wants.requests():
+        audit.progress(f"Reading {request.source}")
+        for page in audit.sources.read(request.source, request):
+            request.deliver(page)
+            audit.progress(f"Reading {request.source}: {audit.sources.requests:,} requests")
+    audit.evidence.lines.forget()
+
+
+def gather(audit: Audit, keys: Keys, judged: Callable[[int], bool] = lambda _: True) -> int:
+    """Those not `judged` only compete for records. Gives the number of final actions reopened."""
+    gathering = _Gathering(audit, keys, judged)
+    audit.evidence.matching.reset()
+    if gathering.read_levels(bidding=True):
+        gathering.read_levels(bidding=False)
+    return gathering.reopened
+
+
+class _Gathering:
+    def __init__(self, audit: Audit, keys: Keys, judged: Callable[[int], bool]) -> None:
+        self._audit, self._keys, self._judged = audit, keys, judged
+        self._levels, self._bids = 1, 0
+        self.reopened = 0
+
+    def read_levels(self, bidding: bool) -> bool:
+        """Gives whether a record changed hands after what is built on it had been read."""
+        level, upset = 0, False
+        while level < self._levels:
+            self._bids = 0
+            waiting = self._plan(self._keys, level, bidding)
+            read_wanted(self._audit)
+            while waiting:  # an answer can raise the next question, such as another way of naming
+                waiting = self._plan(waiting, level, bidding)
+                read_wanted(self._audit)
+            if self._bids:
+                upset |= self._assign(level)
+            level += 1
+        return upset
+
+    def _plan(self, keys: Keys, level: int, bidding: bool) -> Keys:
+        """Note wants and place bids. Gives the actions that cannot bid until more is read."""
+        audit, waiting, done = self._audit, array("q"), 0
+        for batch in audit.actions.batches(keys):
+            bids: list[Bid] = []
+            with audit.db.transaction():
+                for action in batch:
+                    # Whatever a fault leaves unread is reported when the action is judged.
+                    with suppress(*BUGS):
+                        if not self._plan_one(action, level, bids if bidding else None):
+                            waiting.append(action.key)
+                audit.evidence.matching.add(bids, level)
+            self._bids += len(bids)
+            done += len(batch)
+            audit.progress(f"Planning reads: {done:,} of {len(keys):,} actions")
+        return waiting
+
+    def _plan_one(self, action: Action, level: int, bids: list[Bid] | None) -> bool:
+        evidence, terms = self._audit.evidence, self._audit.policies.terms(action)
+        self._levels = max(self._levels, terms.levels)
+        case = Case(action, terms, evidence)
+        if self._judged(action.key):
+            for stream, want in case.wants(level):
+                ask(self._audit, stream, want)
+        if bids is None:
+            return True
+        offers = list(case.offers(level))
+        if sum(evidence.wants.add(o.stream, want) for o in offers if o.stream for want in o.wants):
+            return False
+        for offer in offers:
+            bids += offer.bids
+            if offer.stream and offer.contest:
+                evidence.contest(offer.stream, *offer.contest)
+        return True
+
+    def _assign(self, level: int) -> bool:
+        audit = self._audit
+        audit.progress("Matching claims to records")
+        with audit.db.transaction():
+            changes = audit.evidence.matching.settle(level)
+            reach = audit.policies.reach
+            self.reopened += audit.actions.reopen(Periods(s.widened(reach) for s in changes.spans))
+        return changes.upstream

@@ -1,0 +1,41 @@
+"""Judging actions in bounded batches, each committed as a whole."""
+
+from dataclasses import dataclass, field
+
+from auditor.audit.session import Audit
+from auditor.engine.case import Case
+from auditor.engine.judge import judge
+from auditor.model.claims import digest
+from auditor.store.actions import Keys
+
+
+@dataclass
+class Judged:
+    agents: set[str] = field(default_factory=set)  # that have reported actions among them
+    outdated: int = 0  # under settings that have changed since
+    outdated_since: str = "~"
+
+    def note_outdated(self, count: int, since: str) -> None:
+        self.outdated += count
+        self.outdated_since = min(self.outdated_since, since)
+
+
+def judge_actions(audit: Audit, keys: Keys) -> Judged:
+    judged, done = Judged(), 0
+    for batch in audit.actions.batches(keys):
+        batch_keys = [action.key for action in batch]
+        with audit.db.transaction():
+            earlier, bases = audit.findings.previous(batch_keys), audit.actions.bases(batch_keys)
+            for action in batch:
+                terms, previous = audit.policies.terms(action), earlier.get(action.key)
+                facts = Case(action, terms, audit.evidence).facts()
+                basis = digest(bases[action.key])[:16]
+                judgement = judge(action, terms, facts, basis, previous, audit.run_id)
+                audit.findings.save(action.key, judgement, previous)
+                if action.claim.origin == "agent":
+                    judged.agents.add(action.claim.agent)
+                if terms.outdated and not judgement.finding.final:
+                    judged.note_outdated(1, judgement.finding.acted_at)
+        done += len(batch)
+        audit.progress(f"Judging: {done:,} of {len(keys):,} actions")
+    return judged

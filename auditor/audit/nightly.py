@@ -1,0 +1,87 @@
+"""`auditor run` and `auditor rejudge`."""
+
+from collections.abc import Sequence
+from datetime import datetime, tzinfo
+from pathlib import Path
+
+from auditor.audit.gathering import gather
+from auditor.audit.importing import import_claims
+from auditor.audit.judging import Judged, judge_actions
+from auditor.audit.session import Audit
+from auditor.audit.summing_up import sum_up
+from auditor.audit.sweep import Sweep, plan_sweeps, sweep
+from auditor.model.time import iso, spell_duration
+from auditor.model.values import spell_list
+from auditor.store.findings import Scope
+
+
+def run(
+    audit: Audit, files: Sequence[Path], zone: tzinfo | None = None, since: datetime | None = None
+) -> Scope:
+    """Take in claims, revisit all that is not final, and sweep. Gives the findings to show."""
+    import_claims(audit, files, zone)
+    judged = _revisit(audit, plan_sweeps(audit, since))
+    _note_outdated(audit, judged)
+    _note_unswept(audit, judged)
+    _note_silence(audit)
+    return sum_up(audit, Scope.of_run(audit.run_id))
+
+
+def rejudge(audit: Audit, since: datetime, reason: str) -> Scope:
+    with audit.db.transaction():
+        keys = audit.actions.since(since)
+        audit.actions.unpin(keys, reason)
+    _revisit(audit, [])
+    audit.summary.notes.append(
+        f"Actions rejudged under today's checks and settings: {len(keys):,}."
+    )
+    return sum_up(audit, Scope("run_id = ?", (audit.run_id,)))
+
+
+def _revisit(audit: Audit, sweeps: list[Sweep]) -> Judged:
+    while gather(audit, audit.actions.open()):
+        pass  # a record changed hands, so the reopened neighbours must compete as well
+    with audit.db.transaction():
+        audit.findings.withdraw_reported(audit.run_id, audit.now)
+    if unreported := sweep(audit, sweeps, audit.actions.open()):
+        gather(audit, unreported)
+    return judge_actions(audit, audit.actions.open())
+
+
+def _note_outdated(audit: Audit, judged: Judged) -> None:
+    # Final findings are mentioned once, on the night that the settings change.
+    if audit.runs.last_nightly()[1] != audit.settings.digest:
+        for agent, check, pins, count, since in audit.findings.final_policies():
+            if audit.policies.terms_of(agent, check, pins).outdated:
+                judged.note_outdated(count, since)
+    if judged.outdated:
+        audit.summary.notes.append(
+            f"Findings that keep earlier settings: {judged.outdated:,}. To apply today's, run:"
+            f" auditor rejudge --since {judged.outdated_since} --reason TEXT"
+        )
+
+
+def _note_unswept(audit: Audit, judged: Judged) -> None:
+    agents = audit.settings.agents
+    unswept = sorted(
+        a for a in {*judged.agents, *agents} if a not in agents or not agents[a].footprint
+    )
+    if unswept:
+        names = spell_list(unswept[:5] + [f"{len(unswept) - 5} more"] * (len(unswept) > 5))
+        audit.summary.notes.append(
+            f"No footprint is set for {names}, so there was no sweep for unreported actions, and"
+            " everyone's records count towards duplicates and totals."
+        )
+
+
+def _note_silence(audit: Audit) -> None:
+    for name, agent in audit.settings.agents.items():
+        if agent.expect_every is None:
+            continue
+        reported = audit.ledger.span(name)
+        if not reported or audit.now - reported[1] > agent.expect_every:
+            silence = f"since {iso(reported[1])}" if reported else "yet"
+            audit.summary.gaps.append(
+                f"The agent {name} has reported nothing {silence}, and a report is expected"
+                f" every {spell_duration(agent.expect_every)}."
+            )

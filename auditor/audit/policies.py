@@ -1,0 +1,64 @@
+"""Today's policies and the stored ones, combined into each action's terms."""
+
+from datetime import timedelta
+from functools import cached_property
+
+from auditor.audit.settings import Settings
+from auditor.definition.check import Check
+from auditor.definition.compiler import compile_check
+from auditor.definition.policy import Policy
+from auditor.engine.judge import read_pins
+from auditor.engine.terms import Terms, terms_for
+from auditor.model.claims import digest
+from auditor.model.findings import Action
+from auditor.store.runs import Runs
+
+
+class Policies:
+    def __init__(self, settings: Settings, runs: Runs) -> None:
+        self._settings, self._runs = settings, runs
+        self._terms: dict[tuple[str, str, str | None, str], Terms] = {}
+
+    def terms(self, action: Action) -> Terms:
+        claim = action.claim
+        return self.terms_of(claim.agent, claim.check, action.pins, claim.source)
+
+    def terms_of(self, agent: str, check: str, pins: str, source: str | None = None) -> Terms:
+        key = agent, check, source, pins
+        if key not in self._terms:
+            pinned = {rule: self._stored[hash] for rule, hash in read_pins(pins).items()}
+            current = self._settings.policy(agent, self._check(check), source)
+            terms = self._terms[key] = terms_for(current, pinned)
+            for view in terms.views:
+                self._runs.save_policy(view.policy.hash, view.policy.document)
+                self._stored.setdefault(view.policy.hash, view.policy)
+        return self._terms[key]
+
+    @cached_property
+    def reach(self) -> timedelta:
+        """How far apart two claims can be and still have a record in common."""
+        settings = self._settings
+        current = (
+            settings.policy(agent, check)
+            for agent in ("", *settings.agents)
+            for check in settings.catalogue.checks.values()
+        )
+        return max(p.report_lag + 2 * p.settle for p in (*current, *self._stored.values()))
+
+    def _check(self, name: str) -> Check:
+        """Today's check of this name or, if there is none any more, the last one stored."""
+        stored = (p.check for p in reversed(self._stored.values()) if p.check.name == name)
+        return self._settings.catalogue.checks.get(name) or next(stored)
+
+    @cached_property
+    def _stored(self) -> dict[str, Policy]:
+        catalogue = self._settings.catalogue
+        checks = {digest(check.document): check for check in catalogue.checks.values()}
+        policies = {}
+        for hash, document in self._runs.policies():
+            if (version := digest(document["check"])) not in checks:
+                origin = f"the stored policy {hash}"
+                checks[version] = compile_check(document["check"], catalogue.types, origin)
+            document["check"] = checks[version]
+            policies[hash] = Policy(**document)
+        return policies

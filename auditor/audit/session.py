@@ -1,0 +1,94 @@
+"""Everything that one command's audit holds open."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+
+from auditor.audit.catalogue import Catalogue, shipped
+from auditor.audit.policies import Policies
+from auditor.audit.settings import Settings
+from auditor.audit.sources import Sources
+from auditor.connectors.transport.tape import Recorder, Replayer
+from auditor.host import Host
+from auditor.model.errors import UsageError
+from auditor.model.summary import Summary
+from auditor.model.time import iso
+from auditor.settings_file import SettingsFile
+from auditor.store.actions import Actions
+from auditor.store.database import Database, connect, one_run_at_a_time
+from auditor.store.evidence import StoredEvidence
+from auditor.store.findings import Findings
+from auditor.store.ledger import Ledger
+from auditor.store.runs import Runs
+
+
+def _quiet(_: str) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class Setup:
+    file: SettingsFile
+    database: Path | None  # None for a scratch one
+    host: Host = field(default_factory=Host)
+    catalogue: Catalogue = field(default_factory=shipped)
+    record: Path | None = None
+    replay: Path | None = None
+    store: bool = True  # if not, the database is left as it was found
+    progress: Callable[[str], None] = _quiet
+    tell: Callable[[str], None] = _quiet  # for what must be said at once
+
+
+class Audit:
+    def __init__(
+        self,
+        command: str,
+        setup: Setup,
+        db: Database,
+        settings: Settings,
+        sources: Sources,
+        now: datetime,
+    ) -> None:
+        self.db, self.settings, self.sources, self.now = db, settings, sources, now
+        self.progress, self.tell = setup.progress, setup.tell
+        self.runs, self.actions, self.findings = Runs(db), Actions(db), Findings(db)
+        self.run_id = self.runs.start(command, now, settings.digest)
+        self.ledger = Ledger(db, self.run_id)
+        self.evidence = StoredEvidence(db, now)
+        self.policies = Policies(settings, self.runs)
+        self.summary = Summary(run_id=self.run_id)
+
+
+@contextmanager
+def open_audit(command: str, setup: Setup) -> Iterator[Audit]:
+    if setup.record and setup.replay:
+        raise UsageError("give --record or --replay, not both")
+    with ExitStack() as stack:
+        replayer = stack.enter_context(closing(Replayer(setup.replay))) if setup.replay else None
+        environ = setup.host.environ
+        settings = Settings(
+            setup.file, setup.catalogue, environ, replayer.sources if replayer else {}
+        )
+        path = setup.database
+        if path and not setup.store and not path.exists():
+            path = None
+        db = stack.enter_context(closing(connect(path, create=True)))
+        if path:
+            notice = f"Waiting for another run to finish with {path}."
+            stack.enter_context(one_run_at_a_time(path, lambda: setup.tell(notice)))
+        now = replayer.now if replayer else setup.host.clock()
+        if not setup.store:
+            db.execute("BEGIN IMMEDIATE")  # and never committed
+        elif replayer and (latest := Runs(db).latest_time()) and latest > now:
+            raise UsageError(
+                f"the recording is from {iso(now)}, before the last run in {path}, and would undo"
+                " newer findings; give another --db"
+            )
+        tape: Recorder | Replayer | None = replayer
+        if setup.record:
+            types = {name: options.type for name, (_, options) in settings.sources.items()}
+            tape = stack.enter_context(closing(Recorder(setup.record, now, types)))
+        sources = stack.enter_context(closing(Sources(settings, environ, tape)))
+        yield Audit(command, setup, db, settings, sources, now)

@@ -1,0 +1,158 @@
+"""Validating the settings, and working out the policy for an agent and a check."""
+
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, ValidationError
+
+from auditor.audit.catalogue import Catalogue
+from auditor.connectors.vendor import SourceOptions, Vendor
+from auditor.definition.check import Check
+from auditor.definition.footprint import Footprint
+from auditor.definition.policy import Policy, resolve_settings
+from auditor.model.claims import digest
+from auditor.model.errors import UsageError, unknown_name
+from auditor.model.strict import Strict, explain
+from auditor.model.time import parse_duration
+from auditor.model.values import spell_list
+from auditor.settings_file import SettingsFile
+
+Tables = dict[str, dict[str, Any]]
+Duration = Annotated[timedelta, BeforeValidator(lambda value: parse_duration(str(value)))]
+
+
+class Agent(Strict):
+    footprint: Tables = {}  # by source
+    checks: Tables = {}
+    expect_every: Duration | None = None
+
+
+class _File(Strict):
+    database: str = ""
+    sources: Tables = {}
+    checks: Tables = {}
+    agents: dict[str, Agent] = {}
+
+
+class _Choices(Strict):
+    """The keys that every `[checks.NAME]` has, besides the check's own settings."""
+
+    skip: list[str] = []
+    sources: dict[str, str] = {}
+
+
+class Settings:
+    def __init__(
+        self,
+        file: SettingsFile,
+        catalogue: Catalogue,
+        environ: Mapping[str, str],
+        recorded: Mapping[str, str],
+    ) -> None:
+        """`recorded` gives the types of the sources in a recording that is being replayed."""
+        self.catalogue, self.folder = catalogue, file.path.parent
+        self.sources: dict[str, tuple[Vendor, SourceOptions]] = {}
+        try:
+            self._file = _File.model_validate(file.data)
+            self.agents = self._file.agents
+            for name, table in self._source_tables(environ, recorded).items():
+                self.sources[name] = self._source(name, table)
+            for name, table in self._file.checks.items():
+                self._verify_check("checks", name, table)
+            for name, agent in self.agents.items():
+                self._verify_agent(f"agents.{name}", agent)
+        except ValidationError as error:
+            raise UsageError(f"{file.path}: {explain(error)}") from None
+        except ValueError as error:
+            raise UsageError(f"{file.path}: {error}") from None
+        documents = {name: check.document for name, check in catalogue.checks.items()}
+        self.digest = digest([documents, self._file.checks, file.data.get("agents")])
+
+    def policy(self, agent_name: str, check: Check, source: str | None = None) -> Policy:
+        """`source`, if given, serves every role that it can."""
+        agent = self.agents.get(agent_name) or Agent()
+        common, own = self._file.checks.get(check.name, {}), agent.checks.get(check.name, {})
+        given = common | own
+        skip, _ = given.pop("skip", []), given.pop("sources", None)
+        chosen = common.get("sources", {}) | own.get("sources", {})
+        sources, unbound = {}, {}
+        for role in sorted(check.roles):
+            able = self._able(role)
+            likely = [name for name in able if name in agent.footprint] or able
+            if source in able or role in chosen or len(likely) == 1:
+                sources[role] = source if source in able else chosen.get(role) or likely[0]
+            elif able:
+                unbound[role] = (
+                    f"{spell_list(able)} could each serve the role {role}; choose one with"
+                    f' sources = {{ {role} = "{able[0]}" }} under [checks.{check.name}]'
+                )
+            else:
+                ways = [v.setup for v in self.catalogue.vendors.values() if _serves(v, role)]
+                unbound[role] = "; ".join([f"no {role} source is configured", *ways])
+        footprints = {s: raw for s, raw in agent.footprint.items() if s in sources.values()}
+        return Policy(check, given, tuple(skip), sources, footprints, unbound)
+
+    def _able(self, role: str) -> list[str]:
+        return [name for name, (vendor, _) in self.sources.items() if _serves(vendor, role)]
+
+    def _source_tables(self, environ: Mapping[str, str], recorded: Mapping[str, str]) -> Tables:
+        """Those in the file, and those that need nothing but their variables."""
+        tables = {name: {"type": type} for name, type in recorded.items()} | self._file.sources
+        types = {str(table.get("type", name)) for name, table in tables.items()}
+        mentioned = {source for agent in self.agents.values() for source in agent.footprint}
+        for type, vendor in self.catalogue.vendors.items():
+            if type not in types and (type in mentioned or any(map(environ.get, vendor.variables))):
+                tables.setdefault(type, {})
+        return tables
+
+    def _source(self, name: str, table: Mapping[str, Any]) -> tuple[Vendor, SourceOptions]:
+        type, vendors = str(table.get("type", name)), self.catalogue.vendors
+        if type not in vendors:
+            raise ValueError(f"sources.{name}: {unknown_name('type', type, vendors)}")
+        try:
+            return vendors[type], vendors[type].options.model_validate({**table, "type": type})
+        except ValidationError as error:
+            raise ValueError(explain(error, "sources", name)) from None
+
+    def _verify_agent(self, place: str, agent: Agent) -> None:
+        for name, table in agent.checks.items():
+            self._verify_check(f"{place}.checks", name, table)
+        for source, raw in agent.footprint.items():
+            if source not in self.sources:
+                raise ValueError(
+                    f"{place}.footprint: {unknown_name('source', source, self.sources)}"
+                )
+            fields = self.sources[source][0].footprint_fields
+            try:
+                for path in raw:
+                    if path not in fields and f"{path.partition('.')[0]}.*" not in fields:
+                        raise ValueError(unknown_name("key", path, fields))
+                Footprint.parse(raw)
+            except ValueError as error:
+                raise ValueError(f"{place}.footprint.{source}: {error}") from None
+
+    def _verify_check(self, place: str, name: str, table: Mapping[str, Any]) -> None:
+        if name not in self.catalogue.checks:
+            raise ValueError(f"{place}: {unknown_name('check', name, self.catalogue.checks)}")
+        check, given = self.catalogue.checks[name], dict(table)
+        try:
+            choices = _Choices(
+                **{key: given.pop(key) for key in given.keys() & _Choices.model_fields}
+            )
+            resolve_settings(check.settings, given)
+            for rule in set(choices.skip) - check.rules.keys():
+                raise ValueError(f"skip: {unknown_name('rule', rule, check.rules)}")
+            for role, source in choices.sources.items():
+                if role not in check.roles:
+                    raise ValueError(f"sources: {unknown_name('role', role, check.roles)}")
+                if source not in self._able(role):
+                    raise ValueError(f"sources: {unknown_name('source', source, self._able(role))}")
+        except ValidationError as error:
+            raise ValueError(explain(error, place, name)) from None
+        except ValueError as error:
+            raise ValueError(f"{place}.{name}: {error}") from None
+
+
+def _serves(vendor: Vendor, role: str) -> bool:
+    return any(type.role() == role for type in vendor.serves)

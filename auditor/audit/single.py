@@ -1,0 +1,132 @@
+"""`auditor check`: one action, now."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from auditor.audit.gathering import gather, read_wanted
+from auditor.audit.judging import judge_actions
+from auditor.audit.session import Audit
+from auditor.audit.summing_up import sum_up
+from auditor.definition.check import Check
+from auditor.engine.case import Case
+from auditor.model.claims import TYPED_PREFIX, Claim, Report, Status, digest
+from auditor.model.evidence import Stored
+from auditor.model.findings import Action
+from auditor.model.records import Record
+from auditor.store.actions import Keys
+from auditor.store.findings import Scope
+
+NO_AGENT = "unspecified"
+
+
+@dataclass(frozen=True)
+class Question:
+    check: Check
+    params: dict[str, str]
+    agent: str | None = None
+    at: datetime | None = None
+    status: Status | None = None
+
+    @property
+    def ids(self) -> list[tuple[str, str]]:
+        return [(n, self.params[n]) for n in self.check.naming_params if n in self.params]
+
+    @property
+    def is_claim(self) -> bool:
+        """Whether it says anything about the action, beyond which one it is."""
+        return self.status is not None or len(self.ids) < len(self.params)
+
+
+def check_one(audit: Audit, question: Question) -> Action:
+    claim = _as_claim(question, audit.now)
+    key = None if question.is_claim else _reported(audit, question)
+    if key is None:
+        named = _named_record(audit, claim)
+        if named and not question.is_claim:
+            key = _first(audit, question, audit.actions.holding(named.row))
+        if named and not claim.timed:
+            claim = replace(claim, at=named.record.at, timed=True)
+        if named and not question.agent:
+            claim = replace(claim, agent=_owner(audit, question.check, named.record))
+    with audit.db.transaction():
+        if key is None:
+            key = _store(audit, claim)
+        audit.actions.unpin([key], "auditor check")
+    claim = audit.actions.get(key).claim
+    rivals = audit.actions.rivals(claim.span.widened(audit.policies.reach))
+    gather(audit, list(dict.fromkeys([*rivals, key])), judged=key.__eq__)
+    judge_actions(audit, [key])
+    scope = Scope.of_action(claim)
+    [finding] = audit.findings.select(scope)
+    if not finding.stale and all(rule.result != "unknown" for rule in finding.rules):
+        audit.evidence.coverage.failures.clear()  # they were other actions' trouble
+    sum_up(audit, scope)
+    return Action(key, claim)
+
+
+def _as_claim(question: Question, now: datetime) -> Claim:
+    ids = question.ids
+    identity = ids[0][1] if ids else digest([question.params, question.at])[:16]
+    return Claim(
+        agent=question.agent or NO_AGENT,
+        action_id=TYPED_PREFIX + identity,
+        check=question.check.name,
+        at=question.at or now,
+        timed=question.at is not None or not ids,
+        status=question.status or ("succeeded" if question.is_claim else None),
+        params=question.params,
+        origin="typed" if question.is_claim else "look",
+    )
+
+
+def _reported(audit: Audit, question: Question) -> int | None:
+    """The agent's own claim for this id. Of several, the one that the record backs."""
+    keys = audit.actions.naming(*question.ids[0])
+    return _first(audit, question, sorted(keys, key=lambda key: not audit.actions.is_backed(key)))
+
+
+def _first(audit: Audit, question: Question, keys: Keys) -> int | None:
+    for key in keys:
+        claim = audit.actions.get(key).claim
+        agrees = all(claim.params.get(name, value) == value for name, value in question.ids[1:])
+        if agrees and claim.check == question.check.name and question.agent in (None, claim.agent):
+            return key
+    return None
+
+
+def _named_record(audit: Audit, claim: Claim) -> Stored | None:
+    action, evidence = Action(0, claim), audit.evidence
+    while True:
+        case = Case(action, audit.policies.terms(action), evidence)
+        stream, named = case.named() or (None, None)
+        if not stream or not named:
+            return None
+        if not (named.gap and evidence.wants.add(stream, named.want)):
+            return min(named.candidates, key=lambda s: abs(s.record.at - claim.at), default=None)
+        read_wanted(audit)
+
+
+def _owner(audit: Audit, check: Check, record: Record) -> str:
+    """The one agent whose footprint holds the record, so that its limits and totals apply."""
+    settings, role = audit.settings, record.role()
+    source = settings.policy(NO_AGENT, check).sources[role]
+    footprints = ((name, settings.policy(name, check).footprint) for name in settings.agents)
+    owners = [name for name, of in footprints if source in of and of[source].holds(record)]
+    return owners[0] if len(owners) == 1 else NO_AGENT
+
+
+def _store(audit: Audit, claim: Claim) -> int:
+    if claim.status:
+        report = Report(
+            agent=claim.agent,
+            action_id=claim.action_id,
+            at=claim.at,
+            status=claim.status,
+            check=claim.check,
+            params=claim.params,
+        )
+        audit.ledger.append(report, "typed")
+    audit.actions.hand_over(claim.action_id, NO_AGENT, claim.agent)
+    return audit.actions.put(claim)

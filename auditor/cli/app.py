@@ -1,0 +1,51 @@
+"""The `auditor` command. Commands import what they need when called, so that help is quick."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from auditor import __version__
+from auditor.cli import auditing, check, demo, reading
+
+app = typer.Typer(
+    help="Check what AI agents say they did against the systems of record.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(f"auditor {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+app.command()(demo.demo)
+app.command(
+    add_help_option=False,
+    options_metavar="CHECK --PARAM VALUE... [OPTIONS]",
+    context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
+)(check.check)
+app.command()(auditing.run)
+app.command()(auditing.rejudge)
+app.command()(reading.findings)
+app.command()(reading.show)
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    app(prog_name="auditor")

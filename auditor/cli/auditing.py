@@ -1,0 +1,76 @@
+"""`auditor run` and `auditor rejudge`."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Context, Exit, Option
+
+from auditor.cli import options as o
+from auditor.cli.terminal import guarded
+from auditor.model.errors import UsageError
+
+
+def run(
+    context: Context,
+    files: Annotated[
+        list[Path] | None,
+        Argument(metavar="[FILE...]", help="Claims, as JSON Lines, a JSON array, CSV or xlsx."),
+    ] = None,
+    since: Annotated[
+        str | None, Option(metavar="TIME", help="Sweep for unreported actions from here.")
+    ] = None,
+    timezone: o.Zone = None,
+    fail_on: o.Failing = o.FailOn.ANY,
+    config: o.Config = None,
+    db: o.Db = None,
+    format: o.Output = o.Format.TABLE,
+    record: o.Record = None,
+    replay: o.Replay = None,
+) -> None:
+    """Take in claims, revisit open findings, and sweep for unreported actions."""
+    with guarded() as progress:
+        from auditor.audit import nightly
+        from auditor.audit.session import open_audit
+        from auditor.cli.output import exit_code, print_many
+        from auditor.cli.setup import setup_for
+
+        zone = o.parse_zone(timezone)
+        for file in files or ():
+            if file.is_dir() or not os.access(file, os.R_OK):
+                raise UsageError(f"{file} is not a file that can be read")
+        with open_audit("run", setup_for(context, progress, config, db, record, replay)) as audit:
+            start = o.parse_moment("--since", since, audit.now, zone) if since else None
+            scope = nightly.run(audit, files or [], zone, start)
+            print_many(audit.db, scope, audit.summary, format, progress)
+    raise Exit(exit_code(audit.summary, fail_on))
+
+
+def rejudge(
+    context: Context,
+    since: Annotated[str, Option(metavar="TIME", help="The earliest action to rejudge.")],
+    reason: Annotated[str, Option(metavar="TEXT", help="Why; kept in each action's history.")],
+    timezone: o.Zone = None,
+    config: o.Config = None,
+    db: o.Db = None,
+    format: o.Output = o.Format.TABLE,
+    record: o.Record = None,
+    replay: o.Replay = None,
+) -> None:
+    """Apply today's checks and settings to earlier actions."""
+    with guarded() as progress:
+        from auditor.audit import nightly
+        from auditor.audit.session import open_audit
+        from auditor.cli.output import exit_code, print_many
+        from auditor.cli.setup import setup_for
+
+        setup = setup_for(context, progress, config, db, record, replay)
+        if not reason.strip():
+            raise UsageError("--reason: say why")
+        if setup.database and not setup.database.exists():
+            raise UsageError(f"there is no database at {setup.database}, so nothing to rejudge")
+        with open_audit("rejudge", setup) as audit:
+            start = o.parse_moment("--since", since, audit.now, o.parse_zone(timezone))
+            scope = nightly.rejudge(audit, start, reason)
+            print_many(audit.db, scope, audit.summary, format, progress)
+    raise Exit(exit_code(audit.summary))

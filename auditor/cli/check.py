@@ -1,0 +1,118 @@
+"""`auditor check`, whose flags come from the check's parameters."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Context, Exit, Option
+
+from auditor.cli import options as o
+from auditor.cli.demo import demo_folder
+from auditor.cli.terminal import INCOMPLETE, guarded
+from auditor.model.errors import UsageError, unknown_name
+
+if TYPE_CHECKING:
+    from auditor.definition.check import Check
+
+
+def check(
+    context: Context,
+    agent: o.Agent = None,
+    at: Annotated[
+        str | None, Option(metavar="TIME", help="When it acted; by default the record's time.")
+    ] = None,
+    status: Annotated[
+        str | None, Option(metavar="WORD", help="What it reported; by default succeeded.")
+    ] = None,
+    timezone: o.Zone = None,
+    no_store: Annotated[bool, Option("--no-store", help="Leave the database as it is.")] = False,
+    fail_on: o.Failing = o.FailOn.ANY,
+    config: o.Config = None,
+    db: o.Db = None,
+    format: o.Output = o.Format.TABLE,
+    record: o.Record = None,
+    replay: o.Replay = None,
+    help: Annotated[bool, Option("--help", help="Show this, with the parameters.")] = False,
+) -> None:
+    """Audit one action now.
+
+    With an id alone, it takes the agent's claim for that id from the ledger, or else judges the
+    record on its own terms. `--replay demo` reads a recorded trade and needs no account.
+    """
+    with guarded() as progress:
+        from auditor.audit.catalogue import shipped
+        from auditor.audit.session import open_audit
+        from auditor.audit.single import Question, check_one
+        from auditor.cli.output import exit_code, print_one
+        from auditor.cli.setup import setup_for
+        from auditor.intake.reports import Reports
+
+        name, flags = _split(context.args)
+        if help:
+            _print_help(context, [shipped().check(name)] if name else shipped().checks.values())
+            return
+        if name is None:
+            raise UsageError(f"say which check: {', '.join(shipped().checks)}")
+        chosen, zone = shipped().check(name), o.parse_zone(timezone)
+        fields = _fields(chosen, flags, context)
+        in_demo = replay == Path("demo") and not Path("demo/recording.json").exists()
+        if in_demo:
+            config, replay = config or demo_folder() / "auditor.toml", demo_folder() / "one-trade"
+        setup = setup_for(context, progress, config, db, record, replay)
+        setup = replace(setup, store=not no_store, database=db if in_demo else setup.database)
+        with open_audit("check", setup) as audit:
+            when = o.parse_moment("--at", at, audit.now, zone) if at else None
+            # A typed claim is held to the same rules as a row of a file.
+            row = {"check": name, "agent": agent or "-", "at": (when or audit.now).isoformat()}
+            try:
+                report, _ = Reports(shipped().checks, zone, audit.now).parse(
+                    {**fields, **row, "action_id": "-", "status": status}
+                )
+            except ValueError as error:
+                raise UsageError(str(error)) from None
+            told = report.status if status else None
+            question = Question(chosen, report.params, agent and report.agent, when, told)
+            print_one(audit.db, check_one(audit, question), audit.summary, format, progress)
+    summary = audit.summary
+    raise Exit(exit_code(summary, fail_on) or INCOMPLETE * summary.verdicts["PENDING"])
+
+
+def _split(args: Sequence[str]) -> tuple[str | None, dict[str, str]]:
+    """The check's name, and each flag that is not one of the command's own."""
+    name, flags, words = None, dict[str, str](), iter(args)
+    for word in words:
+        if word.startswith("--"):
+            flag, joined, value = word.partition("=")
+            value = value if joined else next(words, "")
+            if not value.strip() or value.startswith("--"):
+                raise UsageError(f"{flag} needs a value")
+            if flags.setdefault(flag.replace("_", "-"), value) != value:
+                raise UsageError(f"{flag} is given twice")
+        elif name is None:
+            name = word
+        else:
+            raise UsageError(f"unexpected argument {word!r}")
+    return name, flags
+
+
+def _flag(param: str) -> str:
+    return "--" + param.replace("_", "-")
+
+
+def _fields(chosen: "Check", flags: dict[str, str], context: Context) -> dict[str, str]:
+    params = {_flag(name): name for name in chosen.params}
+    for flag in flags.keys() - params.keys():
+        own = [option for param in context.command.params for option in param.opts]
+        raise UsageError(unknown_name("option", flag, [*params, *own]))
+    if not flags:
+        raise UsageError(f"say which action, with some of {', '.join(params)}")
+    return {params[flag]: value for flag, value in flags.items()}
+
+
+def _print_help(context: Context, checks: Iterable["Check"]) -> None:
+    print(context.get_help())
+    for chosen in checks:
+        print(f"\n{chosen.name}: {chosen.title}")
+        for name, param in chosen.params.items():
+            print(f"  {_flag(name) + ' ' + param.type.upper():27} {param.help}")

@@ -1,0 +1,63 @@
+"""`auditor demo`."""
+
+import shlex
+import tempfile
+from importlib.resources import files
+from pathlib import Path
+
+from auditor.cli import options as o
+from auditor.cli.terminal import guarded
+from auditor.host import Host
+from auditor.model.errors import UsageError
+
+_INTRODUCTION = (
+    "A trading agent reported its orders. These are two nightly audits of those reports against"
+    " Coinbase's own record, replayed offline from recordings of a fake Coinbase.\n"
+)
+
+
+def demo_folder() -> Path:
+    return Path(str(files("auditor.fixtures"))) / "demo"
+
+
+def demo(
+    config: o.Config = None,
+    db: o.Db = None,
+    format: o.Output = o.Format.TABLE,
+) -> None:
+    """Audit recorded trades offline, and show the findings.
+
+    It uses its own settings, and a new temporary database unless --db names a new file.
+    """
+    with guarded() as progress:
+        from auditor.audit import nightly
+        from auditor.audit.session import Setup, open_audit
+        from auditor.cli.output import console, print_many
+        from auditor.settings_file import SettingsFile
+        from auditor.store.findings import Scope
+
+        if db and db.exists():
+            raise UsageError(f"{db} exists, and the demo writes only to a new database")
+        db = db or Path(tempfile.mkdtemp(prefix="auditor-demo-")) / "demo.db"
+        settings = SettingsFile.read(demo_folder() / "auditor.toml")
+        nights = sorted(demo_folder().glob("night-*"))
+        if format is o.Format.TABLE:
+            console().print(_INTRODUCTION)
+        for night in nights:
+            with open_audit("run", Setup(settings, db, Host(environ={}), replay=night)) as audit:
+                nightly.run(audit, sorted(night.glob("claims.*")))
+                if night == nights[-1]:
+                    audit.summary.count(*audit.findings.count(Scope()))
+                    print_many(audit.db, Scope(), audit.summary, format, progress)
+        if format is o.Format.TABLE:
+            print(_next_steps(shlex.quote(str(db))))
+
+
+def _next_steps(db: str) -> str:
+    trade = (demo_folder() / "one-trade" / "order.txt").read_text(encoding="utf-8").strip()
+    return f"""
+Try next:
+  auditor show busted-on-day-3 --db {db}
+  auditor findings --claim contradicted --db {db}
+  auditor check coinbase_agent_trade --replay demo \\
+      --order {trade} --quote-size 250"""

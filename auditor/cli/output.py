@@ -1,0 +1,85 @@
+"""Printing a command's findings in the format asked for."""
+
+import sys
+from typing import TYPE_CHECKING
+
+from auditor.cli.options import FailOn, Format
+from auditor.cli.terminal import FAILED, INCOMPLETE, OK, Progress
+from auditor.model.findings import Action
+from auditor.model.summary import Summary
+from auditor.render.data import write_csv, write_json
+from auditor.store.database import Database
+from auditor.store.findings import Findings, Scope
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+ROWS = 30  # in a table, unless more are asked for
+
+
+def console() -> "Console":
+    from rich.console import Console
+
+    return Console(highlight=False, markup=False, emoji=False)
+
+
+def print_many(
+    db: Database,
+    scope: Scope,
+    summary: Summary,
+    format: Format,
+    progress: Progress,
+    limit: int | None = None,
+) -> None:
+    progress.clear()
+    if format is not Format.TABLE:
+        _print_data(db, scope, summary, format, progress, limit)
+        return
+    from auditor.render.tables import show_list, show_summary
+
+    findings = list(Findings(db).select(scope, limit or ROWS))
+    show_list(console(), findings, sum(summary.verdicts.values()))
+    show_summary(console(), summary)
+
+
+def print_one(
+    db: Database, action: Action, summary: Summary, format: Format, progress: Progress
+) -> None:
+    progress.clear()
+    scope, history = Scope.of_action(action.claim), Findings(db).history(action.key)
+    if format is not Format.TABLE:
+        _print_data(db, scope, summary, format, progress, history=history)
+        return
+    from auditor.render.tables import show_gaps, show_one, show_withdrawn
+
+    finding = next(Findings(db).select(scope), None)
+    if finding is None:
+        show_withdrawn(console(), action.claim.action_id, history)
+        return
+    show_one(console(), finding, action.claim, history)
+    if finding.verdict != "UNKNOWN":  # whose headline has said it
+        show_gaps(console(), summary)
+
+
+def _print_data(
+    db: Database,
+    scope: Scope,
+    summary: Summary,
+    format: Format,
+    progress: Progress,
+    limit: int | None = None,
+    **more: object,
+) -> None:
+    findings = Findings(db).select(scope, limit)
+    if format is Format.JSON:
+        write_json(sys.stdout, findings, {"summary": summary, **more})
+        return
+    write_csv(sys.stdout, findings)
+    for line in (*summary.gaps, *summary.notes):
+        progress.tell(line)
+
+
+def exit_code(summary: Summary, fail_on: FailOn = FailOn.ANY) -> int:
+    if summary.new_failures if fail_on is FailOn.NEW else summary.verdicts["FAIL"]:
+        return FAILED
+    return OK if summary.complete else INCOMPLETE

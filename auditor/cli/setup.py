@@ -1,0 +1,30 @@
+"""From a command's options to the `Setup` of an audit."""
+
+from pathlib import Path
+
+from typer import Context
+
+from auditor.audit.session import Setup
+from auditor.cli.terminal import Progress
+from auditor.host import Host
+from auditor.settings_file import SettingsFile
+
+
+def setup_for(
+    context: Context,
+    progress: Progress,
+    config: Path | None,
+    db: Path | None,
+    record: Path | None,
+    replay: Path | None,
+) -> Setup:
+    file = SettingsFile.read(config)
+    return Setup(
+        file,
+        db or file.database,
+        context.obj or Host(),
+        record=record,
+        replay=replay,
+        progress=progress.update,
+        tell=progress.tell,
+    )

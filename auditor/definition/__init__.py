@@ -1,0 +1,1 @@
+"""The check format: reading, validating and parameterising check files."""

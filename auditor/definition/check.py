@@ -1,0 +1,165 @@
+"""A validated check, as the engine uses it."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import tzinfo
+from decimal import Decimal
+from functools import cached_property
+from typing import Any, Literal
+
+from auditor.definition.schema import Param, Setting
+from auditor.definition.values import parse_number, parse_time
+from auditor.model.findings import Kind, Severity
+from auditor.model.records import Record
+from auditor.model.time import parse_duration
+from auditor.model.values import Money, plain_number
+
+Comparison = Literal["is", "not", "at_most", "below"]
+
+
+@dataclass(frozen=True, slots=True)
+class Ref:
+    """`$name.field`, where the name is `claim`, `settings` or a selection."""
+
+    name: str
+    field: str
+
+
+@dataclass(frozen=True, slots=True)
+class First:
+    """The first of these that has a value."""
+
+    options: tuple[object, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    """`field` compared with an operand: a literal, a `Ref` or a `First`."""
+
+    field: str
+    comparison: Comparison
+    operand: object
+    within: object = None
+
+
+@dataclass(frozen=True, slots=True)
+class During:
+    start: tuple[object, ...]  # the earliest of these (the latest, with no `to`), less `before`
+    end: tuple[object, ...]  # the latest of these, plus `after`
+    before: object
+    after: object
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Selection:
+    name: str
+    title: str
+    mode: Literal["all", "one", "own"]
+    type: type[Record]
+    named: tuple[tuple[Condition, ...], ...]  # alternatives, tried in turn
+    by: tuple[tuple[Condition, ...], ...]  # a union; always at least one, perhaps empty
+    where: tuple[Condition, ...]
+    keyed: bool  # whether a source can be asked for it by key, or only by window
+    during: During | None
+    footprint: bool
+    unclaimed: bool
+    hint: str | None
+    total_of: str | None  # the field that a rule sums
+    needs: frozenset[str]  # every selection that it is built on
+    level: int  # the round of reading that it belongs to
+
+
+@dataclass(frozen=True, slots=True)
+class Test:
+    form: Literal["compare", "some", "none", "done", "count", "sum", "any"]
+    name: str = ""  # the selection tested, or `claim`
+    condition: Condition | None = None
+    where: tuple[Condition, ...] = ()
+    wait: object = None  # a duration, or FOREVER
+    options: tuple["Test", ...] = ()
+
+
+FOREVER = "forever"
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Rule:
+    name: str
+    title: str
+    kind: Kind
+    severity: Severity
+    tests: tuple[Test, ...]
+    watch: object
+    needs: frozenset[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Check:
+    name: str
+    title: str
+    params: Mapping[str, Param]
+    settings: Mapping[str, Setting]
+    selections: Mapping[str, Selection]  # each after those that it needs
+    rules: Mapping[str, Rule]
+    subject: First
+    unreported: str | None  # the selection whose unclaimed records the sweep reports
+    document: Mapping[str, Any]  # as written, for storing beside verdicts
+
+    @cached_property
+    def roles(self) -> set[str]:
+        return {selection.type.role() for selection in self.selections.values()}
+
+    @cached_property
+    def naming_params(self) -> dict[str, None]:
+        """The parameters that say which record is meant, and claim nothing about it."""
+        return dict.fromkeys(name for name, param in self.params.items() if param.type == "id")
+
+    def left_out(self, given: Mapping[str, str]) -> list[str]:
+        """The parameters that would have been compared, had the claim given them."""
+        choices: dict[str, list[str]] = {}
+        for name, param in self.params.items():
+            if param.type != "id":
+                choices.setdefault(param.instead_of or name, []).append(name)
+        return [" or ".join(names) for names in choices.values() if given.keys().isdisjoint(names)]
+
+    def clean(self, given: Iterable[tuple[str, str]], zone: tzinfo | None) -> dict[str, str]:
+        """Parameters as typed, in the one spelling that the ledger keeps."""
+        params = {}
+        for name, text in given:
+            try:
+                params[name] = _clean(self.params[name], text, zone)
+            except ValueError as error:
+                raise ValueError(f"{name}: {error}") from None
+        for name in params:
+            if (other := self.params[name].instead_of) in params:
+                raise ValueError(f"give {other} or {name}, not both")
+            if self.params[name].type == "money" and "currency" not in params:
+                raise ValueError(f"{name} needs a currency")
+        return params
+
+    def typed(self, params: Mapping[str, str]) -> dict[str, object]:
+        """The ledger's parameters as values."""
+        values: dict[str, object] = {}
+        for name, text in params.items():
+            match self.params[name].type if name in self.params else "text":
+                case "decimal":
+                    values[name] = Decimal(text)
+                case "money":
+                    values[name] = Money(Decimal(text), params["currency"])
+                case "time":
+                    values[name] = parse_time(text)
+                case "duration":
+                    values[name] = parse_duration(text)
+                case _:
+                    values[name] = text
+        return values
+
+
+def _clean(param: Param, text: str, zone: tzinfo | None) -> str:
+    if param.type in ("decimal", "money"):
+        return plain_number(parse_number(text))
+    if param.type == "time":
+        return parse_time(text, zone).isoformat()
+    if param.type == "duration":
+        parse_duration(text)
+    return param.cased(text)

@@ -1,0 +1,224 @@
+"""From a check's document to a `Check`, with every reference verified."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from graphlib import CycleError, TopologicalSorter
+from typing import Any, Literal
+
+from pydantic import ValidationError
+
+from auditor.definition.check import FOREVER, Check, During, First, Ref, Rule, Selection, Test
+from auditor.definition.operands import Fields, Operands, field_in, fields_of, members
+from auditor.definition.policy import COMMON_SETTINGS, resolve_settings
+from auditor.definition.schema import CheckSpec, Param, RuleSpec, SelectionSpec
+from auditor.model.errors import UsageError, unknown_name
+from auditor.model.findings import KINDS
+from auditor.model.records import Record
+from auditor.model.strict import explain
+from auditor.model.values import Money
+
+Catalogue = Mapping[str, type[Record]]
+_MODES: tuple[Literal["all", "one", "own"], ...] = ("all", "one", "own")
+_FORMS: tuple[Literal["some", "none", "done", "count", "sum"], ...] = (
+    "some",
+    "none",
+    "done",
+    "count",
+    "sum",
+)
+
+
+def compile_check(document: Any, catalogue: Catalogue, origin: str) -> Check:
+    """`origin` says where the document came from, for errors."""
+    try:
+        return _Compiler(CheckSpec.model_validate(document), catalogue).check(document)
+    except ValidationError as error:
+        raise UsageError(f"{origin}: {explain(error)}") from None
+    except ValueError as error:
+        raise UsageError(f"{origin}: {error}") from None
+
+
+@contextmanager
+def _at(place: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{place}: {error}") from None
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+class _Compiler:
+    def __init__(self, spec: CheckSpec, catalogue: Catalogue) -> None:
+        self.spec = spec
+        self.params = dict(spec.params)
+        if any(param.type == "money" for param in spec.params.values()):
+            self.params.setdefault("currency", Param(type="text", case="upper", help="ISO code"))
+        self.settings = COMMON_SETTINGS | spec.settings
+        self.names: dict[str, Fields] = {
+            "claim": {"at": "time"} | {name: p.type for name, p in self.params.items()},
+            "settings": {name: setting.type for name, setting in self.settings.items()},
+        }
+        self.kinds: dict[str, tuple[Literal["all", "one", "own"], type[Record]]] = {}
+        for name, selection in spec.records.items():
+            with _at(f"records.{name}"):
+                modes = [mode for mode in _MODES if getattr(selection, mode)]
+                if len(modes) != 1 or name in self.names:
+                    raise ValueError("give it a name of its own and exactly one of all, one, own")
+                type_name = getattr(selection, modes[0])
+                if type_name not in catalogue:
+                    raise ValueError(unknown_name("record type", type_name, catalogue))
+                self.kinds[name] = modes[0], catalogue[type_name]
+                self.names[name] = fields_of(catalogue[type_name])
+        self.selections: dict[str, Selection] = {}
+
+    def check(self, document: Any) -> Check:
+        spec = self.spec
+        resolve_settings(self.settings, {})
+        self._order({name: self._selection(name, raw) for name, raw in spec.records.items()})
+        rules = {name: self._rule(name, raw) for name, raw in spec.rules.items()}
+        with _at("subject"):
+            subject = First(tuple(Operands(self.names).value(raw, str) for raw in spec.subject))
+        if spec.unreported:
+            swept = self.selections.get(spec.unreported)
+            if not swept or swept.needs or not swept.named or swept.named[0][0].field != "id":
+                raise ValueError("unreported: give an own selection that a claim names by id alone")
+        return Check(
+            name=spec.name,
+            title=spec.title,
+            params=self.params,
+            settings=self.settings,
+            selections=self.selections,
+            rules=rules,
+            subject=subject,
+            unreported=spec.unreported,
+            document=document,
+        )
+
+    def _selection(self, name: str, spec: SelectionSpec) -> Selection:
+        (mode, type), fields, operands = self.kinds[name], self.names[name], Operands(self.names)
+        keys = ("id", *type.keys)
+        with _at(f"records.{name}"):
+            named = tuple(operands.conditions(fields, raw) for raw in _listed(spec.named))
+            by = tuple(operands.conditions(fields, raw) for raw in _listed(spec.by) or [{}])
+            where = operands.conditions(fields, spec.where)
+            during = (
+                None
+                if spec.during is None
+                else During(
+                    tuple(operands.value(raw, "time") for raw in _listed(spec.during.start)),
+                    tuple(
+                        operands.value(raw, "time")
+                        for raw in _listed(spec.during.to or spec.during.start)
+                    ),
+                    operands.value(spec.during.before, "duration"),
+                    operands.value(spec.during.after, "duration"),
+                )
+            )
+            for condition in sum(named, ()):
+                field_in(dict.fromkeys(keys), condition.field)
+                if not isinstance(condition.operand, Ref) or condition.operand.name != "claim":
+                    raise ValueError("named takes ids from the claim")
+            if any(c.comparison != "is" or c.within for c in sum((*named, *by), ())):
+                raise ValueError("named and by take plain values; put comparisons in where")
+            if mode == "own" and (len(by) > 1 or spec.unclaimed):
+                raise ValueError("own takes a single by, and is never unclaimed")
+            if mode != "own" and named:
+                raise ValueError("named goes with own")
+            keyed = all(any(c.field in keys for c in union) for union in by)
+            if mode != "own" and not keyed and (not during or len(by) > 1):
+                raise ValueError(f"give during, or by with one of the keys {', '.join(keys)}")
+        return Selection(
+            name=name,
+            title=spec.title or name.replace("_", " "),
+            mode=mode,
+            type=type,
+            named=named,
+            by=by,
+            where=where,
+            keyed=keyed,
+            during=during,
+            footprint=spec.footprint or spec.unclaimed or mode == "own",
+            unclaimed=spec.unclaimed,
+            hint=spec.hint,
+            total_of=None,
+            needs=frozenset(operands.used),
+            level=0,
+        )
+
+    def _order(self, drafts: Mapping[str, Selection]) -> None:
+        try:
+            order = list(TopologicalSorter({n: s.needs for n, s in drafts.items()}).static_order())
+        except CycleError as error:
+            raise ValueError(f"records: {' needs '.join(error.args[1][::-1])}") from None
+        for name in order:
+            draft = drafts[name]
+            level = max((self.selections[need].level + 1 for need in draft.needs), default=0)
+            self.selections[name] = replace(draft, needs=self._closure(draft.needs), level=level)
+        # Whatever nothing is built on waits for the last round, so that windows are read together.
+        last = max((selection.level for selection in self.selections.values()), default=0)
+        needed = {need for draft in drafts.values() for need in draft.needs}
+        for name, selection in self.selections.items():
+            if name not in needed and selection.mode != "own":
+                self.selections[name] = replace(selection, level=last)
+
+    def _closure(self, names: frozenset[str]) -> frozenset[str]:
+        return names.union(*(self.selections[name].needs for name in names))
+
+    def _rule(self, name: str, spec: RuleSpec) -> Rule:
+        operands = Operands(self.names)
+        with _at(f"rules.{name}"):
+            kinds = [kind for kind in KINDS if getattr(spec, kind)]
+            if len(kinds) != 1:
+                raise ValueError(f"give tests under exactly one of {', '.join(KINDS)}")
+            tests = tuple(self._test(raw, operands) for raw in getattr(spec, kinds[0]))
+            watch = operands.value(spec.watch, "duration")
+        needs = self._closure(frozenset(operands.used))
+        return Rule(name, spec.title, kinds[0], spec.severity, tests, watch, needs)
+
+    def _test(self, raw: Mapping[str, Any], operands: Operands) -> Test:
+        if list(raw) == ["any"]:
+            options = tuple(self._test(option, operands) for option in _listed(raw["any"]))
+            if any(option.form == "any" for option in options):
+                raise ValueError("any does not nest")
+            return Test("any", options=options)
+        form = next((form for form in _FORMS if form in raw), None)
+        if form is None:
+            if len(raw) != 1 or "." not in next(iter(raw)):
+                raise ValueError(f"a test is `name.field: value`, any, or {', '.join(_FORMS)}")
+            [(path, spec)] = raw.items()
+            name, _, field = path.partition(".")
+            if name == "settings" or (name in self.kinds and self.kinds[name][0] == "all"):
+                raise ValueError(f"{path}: only the claim and single records have fields to test")
+            annotation = field_in(operands.use(name), field)
+            return Test("compare", name, operands.condition(field, annotation, spec))
+        rest = dict(raw)
+        name, _, field = str(rest.pop(form)).partition(".")
+        fields = operands.use(name)
+        selection = self.selections.get(name)
+        if not selection or (form != "some" and (selection.mode == "all") == (form == "done")):
+            raise ValueError(f"{form} cannot test {name}")
+        where = operands.conditions(fields, rest.pop("where", {}))
+        if where and (selection.mode != "all" or not selection.keyed):
+            raise ValueError(f"put this where into records.{name}")
+        if form in ("count", "sum"):
+            if form == "sum":
+                self._total(selection, field)
+            return Test(form, name, operands.condition(field or form, "number", rest), where)
+        wait = rest.pop("wait", None) if form == "done" else None
+        for word in rest:
+            raise ValueError(unknown_name("key", word, ["where", "wait"]))
+        if wait != FOREVER:
+            wait = operands.value(wait, "duration")
+        return Test(form, name, where=where, wait=wait)
+
+    def _total(self, selection: Selection, field: str) -> None:
+        annotation = field_in(self.names[selection.name], field)
+        if selection.total_of not in (None, field):
+            raise ValueError(f"only one field of {selection.name} can be summed")
+        if Money in members(annotation) and not any(c.field == "currency" for c in selection.where):
+            raise ValueError(f"to sum money, give records.{selection.name} a where on currency")
+        self.selections[selection.name] = replace(selection, total_of=field)

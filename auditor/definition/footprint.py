@@ -1,0 +1,53 @@
+"""Which of a source's records are one agent's doing."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from auditor.model.errors import unknown_name
+from auditor.model.records import Record
+from auditor.model.values import Unknown
+
+_WORDS = ("is", "prefix", "not", "not_prefix")
+_UNTOLD = Unknown("this type of record has no such field")
+
+
+@dataclass(frozen=True, slots=True)
+class _Mark:
+    field: str
+    entry: str  # within a field that is a table, such as `metadata.agent`
+    word: str
+    values: tuple[str, ...]
+
+    def fits(self, record: Record) -> bool:
+        value = getattr(record, self.field, _UNTOLD)
+        if isinstance(value, Unknown):  # it cannot be ruled out
+            return True
+        if self.entry:
+            value = value.get(self.entry)
+        found = isinstance(value, str) and (
+            value.startswith(self.values) if self.word.endswith("prefix") else value in self.values
+        )
+        return found != self.word.startswith("not")
+
+
+@dataclass(frozen=True, slots=True)
+class Footprint:
+    marks: tuple[_Mark, ...]
+
+    @classmethod
+    def parse(cls, raw: Mapping[str, Any]) -> "Footprint":
+        marks = []
+        for path, spec in raw.items():
+            field, _, entry = path.partition(".")
+            for word, given in (spec if isinstance(spec, dict) and spec else {"is": spec}).items():
+                if word not in _WORDS:
+                    raise ValueError(f"{path}: {unknown_name('key', word, _WORDS)}")
+                values = given if isinstance(given, list) else [given]
+                if not values or not all(isinstance(value, str) and value for value in values):
+                    raise ValueError(f"{path}: give some text, or a list of texts")
+                marks.append(_Mark(field, entry, word, tuple(values)))
+        return cls(tuple(marks))
+
+    def holds(self, record: Record) -> bool:
+        return all(mark.fits(record) for mark in self.marks)

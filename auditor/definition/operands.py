@@ -1,0 +1,140 @@
+"""Compiling and type-checking the values and conditions in a check file."""
+
+import inspect
+from collections.abc import Callable, Iterator, Mapping
+from datetime import datetime, timedelta
+from decimal import Decimal
+from functools import cache
+from typing import Any, Literal, get_args, get_origin, get_type_hints
+
+from auditor.definition.check import Comparison, Condition, First, Ref
+from auditor.definition.values import parse_number, parse_time
+from auditor.model.errors import unknown_name
+from auditor.model.records import Record
+from auditor.model.time import parse_duration
+from auditor.model.values import Money
+
+# What each type is compared as.
+_SORTS: dict[object, str] = {
+    **dict.fromkeys([str, "id", "text", "list"], "text"),
+    **dict.fromkeys([Decimal, Money, "decimal", "money", "number", "limits"], "number"),
+    **dict.fromkeys([datetime, "time"], "time"),
+    **dict.fromkeys([timedelta, "duration"], "duration"),
+    bool: "flag",
+}
+_LITERALS: dict[str, Callable[[str], object]] = {
+    "text": str,
+    "number": parse_number,
+    "time": parse_time,
+    "duration": parse_duration,
+}
+_COMPARISONS: dict[str, Comparison] = {
+    "is": "is",
+    "in": "is",
+    "not": "not",
+    "at_most": "at_most",
+    "below": "below",
+}
+
+Fields = Mapping[str, object]  # each field's annotation, or its type's name in the check format
+
+
+@cache
+def fields_of(type: type[Record]) -> Fields:
+    hints = get_type_hints(type)
+    derived = inspect.getmembers(type, lambda member: isinstance(member, property))
+    return {name: hints[name] for name in type.__struct_fields__} | {
+        name: get_type_hints(member.fget)["return"] for name, member in derived
+    }
+
+
+def members(annotation: object) -> Iterator[object]:
+    """The plain types and literal words that an annotation admits."""
+    if get_origin(annotation) is Literal:
+        yield annotation
+    elif get_args(annotation):
+        for argument in get_args(annotation):
+            yield from members(argument)
+    else:
+        yield annotation
+
+
+def _sort(annotation: object) -> str:
+    return next((_SORTS[member] for member in members(annotation) if member in _SORTS), "text")
+
+
+def _words(annotation: object) -> list[str]:
+    return [word for member in members(annotation) for word in get_args(member)]
+
+
+def field_in(fields: Fields, field: str) -> object:
+    if field not in fields:
+        raise ValueError(unknown_name("field", field, fields))
+    return fields[field]
+
+
+class Operands:
+    """Compiles operands, and notes which selections they refer to."""
+
+    def __init__(self, names: Mapping[str, Fields]) -> None:
+        self.names = names
+        self.used: set[str] = set()
+
+    def use(self, name: str) -> Fields:
+        if name not in self.names:
+            raise ValueError(unknown_name("name", name, self.names))
+        if name not in ("claim", "settings"):
+            self.used.add(name)
+        return self.names[name]
+
+    def value(self, raw: Any, annotation: object) -> object:
+        """An operand that must be comparable with `annotation`."""
+        sort = _sort(annotation)
+        if raw is None:
+            return None
+        if isinstance(raw, dict) and list(raw) == ["first"] and isinstance(raw["first"], list):
+            return First(tuple(self.value(option, annotation) for option in raw["first"]))
+        if isinstance(raw, list):
+            values = tuple(self.value(member, annotation) for member in raw)
+            if any(isinstance(value, Ref | First) for value in values):
+                raise ValueError("a list holds plain values only")
+            return values
+        if isinstance(raw, str) and raw.startswith("$"):
+            name, _, field = raw[1:].partition(".")
+            if (found := _sort(field_in(self.use(name), field))) != sort:
+                raise ValueError(f"{raw} is a {found}, where a {sort} is needed")
+            return Ref(name, field)
+        if isinstance(raw, dict) or isinstance(raw, bool) != (sort == "flag"):
+            raise ValueError(f"{raw!r} is not a {sort}")
+        if (words := _words(annotation)) and raw not in words:
+            raise ValueError(unknown_name("value", str(raw), words))
+        return raw if sort == "flag" else _LITERALS[sort](str(raw))
+
+    def condition(self, field: str, annotation: object, raw: Any) -> Condition:
+        try:
+            spec = dict(raw) if isinstance(raw, dict) and "first" not in raw else {"is": raw}
+            within = spec.pop("within", None)
+            for word in spec.keys() - _COMPARISONS:
+                raise ValueError(unknown_name("comparison", word, _COMPARISONS))
+            if len(spec) != 1 or None in spec.values():
+                raise ValueError(f"give one value, or one of {', '.join(_COMPARISONS)}")
+            [(word, operand)] = spec.items()
+            ordered = word in ("at_most", "below")
+            if (ordered or within) and _sort(annotation) in ("text", "flag"):
+                raise ValueError(f"a {_sort(annotation)} has no size to compare")
+            if within and word != "is":
+                raise ValueError("within goes with is")
+            tolerance = "number" if _sort(annotation) == "number" else "duration"
+            return Condition(
+                field,
+                _COMPARISONS[word],
+                self.value(operand, annotation),
+                self.value(within, tolerance),
+            )
+        except ValueError as error:
+            raise ValueError(f"{field}: {error}") from None
+
+    def conditions(self, fields: Fields, raw: Mapping[str, Any]) -> tuple[Condition, ...]:
+        return tuple(
+            self.condition(field, field_in(fields, field), spec) for field, spec in raw.items()
+        )

@@ -1,0 +1,82 @@
+"""A check together with everything in the settings that can change its verdicts."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import timedelta
+from functools import cached_property
+from typing import Any, cast
+
+from auditor.definition.check import Check
+from auditor.definition.footprint import Footprint
+from auditor.definition.schema import Setting
+from auditor.definition.values import parse_setting
+from auditor.model.claims import digest
+from auditor.model.errors import unknown_name
+from auditor.model.values import Unknown
+
+COMMON_SETTINGS = {
+    "settle": Setting(type="duration", default="15m", help="How long an effect may take to appear"),
+    "report_lag": Setting(type="duration", default="6h", help="How late a report may come"),
+}
+
+
+def resolve_settings(
+    declared: Mapping[str, Setting], given: Mapping[str, Any]
+) -> dict[str, object]:
+    """Every declared setting's value. A default may be `$settings.NAME` of an earlier one."""
+    for name in given.keys() - declared.keys():
+        raise ValueError(unknown_name("key", name, [*declared, "skip", "sources"]))
+    values: dict[str, object] = {}
+    for name, setting in declared.items():
+        raw = given.get(name, setting.default)
+        if raw is None:
+            values[name] = Unknown(f"the setting {name} is not set")
+        elif name not in given and str(raw).removeprefix("$settings.") in values:
+            values[name] = values[raw.removeprefix("$settings.")]
+        else:
+            try:
+                value = parse_setting(name, setting.type, raw)
+            except ValueError as error:
+                raise ValueError(f"{name}: {error}") from None
+            values[name] = tuple(map(setting.cased, value)) if isinstance(value, tuple) else value
+    return values
+
+
+@dataclass(frozen=True, eq=False)
+class Policy:
+    check: Check
+    given: Mapping[str, Any] = field(default_factory=dict)  # settings, as written
+    skip: tuple[str, ...] = ()
+    sources: Mapping[str, str] = field(default_factory=dict)  # by role
+    footprints: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # by source
+    unbound: Mapping[str, str] = field(default_factory=dict)  # why a role has no source
+
+    @cached_property
+    def document(self) -> dict[str, Any]:
+        return {
+            "check": self.check.document,
+            "given": self.given,
+            "skip": sorted(self.skip),
+            "sources": self.sources,
+            "footprints": self.footprints,
+        }
+
+    @cached_property
+    def hash(self) -> str:
+        return digest(self.document)[:16]
+
+    @cached_property
+    def settings(self) -> dict[str, object]:
+        return resolve_settings(self.check.settings, self.given)
+
+    @cached_property
+    def settle(self) -> timedelta:
+        return cast(timedelta, self.settings["settle"])
+
+    @cached_property
+    def report_lag(self) -> timedelta:
+        return cast(timedelta, self.settings["report_lag"])
+
+    @cached_property
+    def footprint(self) -> dict[str, Footprint]:
+        return {source: Footprint.parse(raw) for source, raw in self.footprints.items()}

@@ -1,0 +1,1 @@
+"""Selecting, matching and judging. Names no vendor and no business action."""

@@ -1,0 +1,102 @@
+"""The fixed set of comparisons, and how each is worded."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+from auditor.definition.check import Comparison
+from auditor.definition.values import Limits
+from auditor.model.records import Record
+from auditor.model.values import EXACT, Money, Unknown, plain_number, spell
+
+_WORDS = {"is": "", "not": "not ", "at_most": "at most ", "below": "below "}
+
+
+class Criterion(NamedTuple):
+    """A condition whose operands have their values."""
+
+    field: str
+    comparison: Comparison
+    operand: Any
+    within: Any = None
+
+    def test(self, value: Any) -> bool | Unknown:
+        if isinstance(value, Unknown):
+            return value
+        if self.comparison in ("is", "not"):
+            same = any(
+                _equal(member, option, self.within)
+                for member in members(value)
+                for option in members(self.operand)
+            )
+            return same == (self.comparison == "is")
+        if value is None:
+            return False
+        bound = self._operand_for(value)
+        if isinstance(bound, Unknown):
+            return bound
+        if isinstance(value, Money) and isinstance(bound, Money):
+            if value.currency != bound.currency:
+                return Unknown(f"{spell(value)} cannot be compared with {spell(bound)}")
+            value, bound = value.amount, bound.amount
+        elif isinstance(bound, Money):
+            bound = bound.amount
+        return bool(value <= bound if self.comparison == "at_most" else value < bound)
+
+    def phrase(self, value: object = None, exact: bool = False) -> str:
+        """What is expected of `value`, such as "at most 250.00 USD"."""
+        operand = self._operand_for(value)
+        if isinstance(operand, Unknown) and isinstance(self.operand, Limits):
+            return _WORDS[self.comparison] + self.operand.setting
+        return _WORDS[self.comparison] + spell(operand, exact)
+
+    def _operand_for(self, value: object) -> Any:
+        operand = self.operand
+        if isinstance(operand, Limits):
+            if not isinstance(value, Money):
+                return Unknown(f"{operand.setting} is per currency, and this amount has none")
+            return operand.of(value.currency) or Unknown(
+                f"there is no limit for {value.currency}; add one to the setting {operand.setting}"
+            )
+        if isinstance(value, Money) and isinstance(operand, Decimal):
+            return Money(operand, value.currency)
+        return operand
+
+
+def members(value: Any) -> tuple[Any, ...]:
+    return value if isinstance(value, tuple) else (value,)
+
+
+def _equal(value: Any, other: Any, within: Any) -> bool:
+    if isinstance(value, Money):
+        if isinstance(other, Money) and value.currency != other.currency:
+            return False
+        value = value.amount
+    if isinstance(other, Money):
+        other = other.amount
+    if within is None or value is None:
+        return bool(value == other)
+    apart = EXACT.subtract(value, other) if isinstance(value, Decimal) else value - other
+    return bool(abs(apart) <= (within.amount if isinstance(within, Money) else within))
+
+
+def meets(record: Record, criteria: Iterable[Criterion]) -> bool | Unknown:
+    """Whether the record meets them all. One certain miss outweighs any doubt."""
+    answer: bool | Unknown = True
+    for criterion in criteria:
+        result = criterion.test(getattr(record, criterion.field))
+        if result is False:
+            return False
+        if answer is True:
+            answer = result
+    return answer
+
+
+def group_name(value: object, with_currency: bool) -> str:
+    """Text that is the same for exactly the values that `is` finds equal."""
+    if isinstance(value, Money):
+        return plain_number(value.amount) + (value.currency if with_currency else "")
+    if isinstance(value, Decimal):
+        return plain_number(value)
+    return value.isoformat() if isinstance(value, datetime) else repr(value)

@@ -1,0 +1,123 @@
+"""Everything that one action's rules are decided on, and the values that it gives to operands."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from decimal import Decimal
+from typing import Any
+
+from auditor.definition.check import Condition, First, Ref, Selection
+from auditor.definition.policy import Policy
+from auditor.engine.compare import Criterion, members
+from auditor.model.claims import Claim
+from auditor.model.reading import Stream
+from auditor.model.records import Record
+from auditor.model.time import ALWAYS, Period
+from auditor.model.values import Nothing, Unknown
+
+NOT_GIVEN: Any = object()  # the value of a parameter that the claim leaves out
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    """The matches of an `all` selection. A window lists only the first few."""
+
+    records: list[Record]
+    number: int
+    total: Decimal
+    period: Period
+    gap: Unknown | None  # why there may be more
+
+
+Fact = Record | Found | Nothing | Unknown
+
+
+@dataclass(slots=True)
+class Facts:
+    claim: Claim
+    policy: Policy
+    now: datetime
+    params: dict[str, object]
+    found: dict[str, Fact] = field(default_factory=dict)
+
+    def stream(self, selection: Selection) -> Stream | Unknown:
+        role = selection.type.role()
+        source = self.policy.sources.get(role)
+        if source is None:
+            reason = self.policy.unbound.get(role, f"no source serves the role {role}")
+            return Unknown(reason, "unbound")
+        return Stream(source, selection.type)
+
+    def cite(self, selection: Selection, record: Record) -> str:
+        return Stream(self.policy.sources[selection.type.role()], selection.type).cite(record.id)
+
+    def own(self) -> dict[str, Fact]:
+        selections = self.policy.check.selections
+        return {name: fact for name, fact in self.found.items() if selections[name].mode == "own"}
+
+    def value(self, operand: Any) -> Any:
+        """A plain value, a tuple of them, `Nothing`, `Unknown` or `NOT_GIVEN`."""
+        if isinstance(operand, Ref):
+            if operand.name == "claim":
+                return self.params.get(operand.field, NOT_GIVEN)
+            if operand.name == "settings":
+                return self.policy.settings[operand.field]
+            values, gap = self.partial(operand)
+            return gap or values
+        if isinstance(operand, First):
+            value = NOT_GIVEN
+            for option in operand.options:
+                value = self.value(option)
+                if value is not NOT_GIVEN and not isinstance(value, Nothing):
+                    break
+            return value
+        return operand
+
+    def partial(self, ref: Ref) -> tuple[Any, Unknown | None]:
+        """A selection's field as far as it is known, and why there may be more to it."""
+        fact, selection = self.found[ref.name], self.policy.check.selections[ref.name]
+        if isinstance(fact, Record):
+            value = getattr(fact, ref.field)
+            if value is None:
+                label = fact.label(ref.field)
+                return Nothing(f"the {selection.title} has no {label}"), None
+            return ((), value) if isinstance(value, Unknown) else (value, None)
+        if isinstance(fact, Found):
+            values = [v for r in fact.records for v in members(getattr(r, ref.field))]
+            gap = fact.gap or next((v for v in values if isinstance(v, Unknown)), None)
+            if fact.number > len(fact.records):
+                gap = gap or Unknown(f"there are too many {selection.title} to refer to")
+            known = tuple(v for v in values if v is not None and not isinstance(v, Unknown))
+            return known or Nothing(f"there are no {selection.title}"), gap
+        return ((), fact) if isinstance(fact, Unknown) else (fact, None)
+
+    def criteria(self, conditions: Iterable[Condition]) -> list[Criterion] | Nothing | Unknown:
+        """The conditions with their values. Those on a parameter not given are dropped."""
+        criteria = []
+        for condition in conditions:
+            operand = self.value(condition.operand)
+            if operand is NOT_GIVEN:
+                continue
+            within = condition.within and self.value(condition.within)
+            for value in (operand, within):
+                if isinstance(value, Nothing | Unknown):
+                    return value
+            within = None if within is NOT_GIVEN else within
+            criteria.append(Criterion(condition.field, condition.comparison, operand, within))
+        return criteria
+
+    def on_time(self) -> Period:
+        """When the action's effects must have been created, unless the check says otherwise."""
+        return self.claim.span.widened(self.policy.settle) if self.claim.timed else ALWAYS
+
+    def acted_at(self) -> datetime:
+        """The claim's time, unless it has none or was made late: then its record's."""
+        start = self.on_time().start
+        late = [
+            fact.at
+            for name, fact in self.own().items()
+            if isinstance(fact, Record)
+            and not self.policy.check.selections[name].during
+            and (fact.at < start or not self.claim.timed)
+        ]
+        return min(late, default=self.claim.at)

@@ -1,0 +1,223 @@
+"""From an action's facts to its finding. Pure: no I/O and no clock."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from auditor.definition.check import Rule
+from auditor.engine import reporting
+from auditor.engine.facts import NOT_GIVEN, Facts, Found
+from auditor.engine.outcome import Outcome, sentence, undecided
+from auditor.engine.rules import decide, watched_until
+from auditor.engine.terms import Terms
+from auditor.model.claims import Claim
+from auditor.model.errors import BUGS
+from auditor.model.findings import (
+    SEVERITIES,
+    Action,
+    Finding,
+    Judgement,
+    Result,
+    RuleResult,
+    Truth,
+    Verdict,
+)
+from auditor.model.records import Record
+from auditor.model.time import ALWAYS, iso
+from auditor.model.values import Nothing, crashed, spell_list
+
+_VERDICTS: dict[Result, Verdict] = {"broken": "FAIL", "unknown": "UNKNOWN", "waiting": "PENDING"}
+_SKIPPED = Outcome("skipped", "Turned off by skip in the settings.", "", "not checked")
+
+
+def read_pins(pins: str) -> dict[str, str]:
+    """The policy hash of each decided rule, from its stored form `hash:rule,rule hash:rule`."""
+    groups = (group.split(":", 1) for group in pins.split())
+    return {rule: hash for hash, rules in groups for rule in rules.split(",")}
+
+
+def judge(
+    action: Action,
+    terms: Terms,
+    views: Sequence[Facts],
+    basis: str,
+    previous: Judgement | None,
+    run_id: int,
+) -> Judgement:
+    """`views` are the facts of `terms.views`; `basis` stands for the claim and its records."""
+    claim, facts = action.claim, views[0]
+    check, acted_at = facts.policy.check, facts.acted_at()
+    owed = claim.missing and facts.now < reporting.report_due(facts)
+    outcomes: dict[str, Outcome] = {}
+    pinned = read_pins(action.pins)
+    pins: list[str] = []
+    watch_until = reporting.report_due(facts) if claim.missing else claim.at + facts.policy.settle
+    for view, seen in zip(terms.views, views, strict=True):
+        for rule in view.rules:
+            outcome = _SKIPPED if rule.name in view.policy.skip else _decide(rule, seen, acted_at)
+            outcomes[rule.name] = reporting.while_report_is_due(rule, outcome) if owed else outcome
+        decided = [
+            rule.name
+            for rule in view.rules
+            if rule.name in pinned or outcomes[rule.name].result in ("held", "broken")
+        ]
+        if decided:
+            pins.append(f"{view.policy.hash}:{','.join(decided)}")
+        watch_until = max(watch_until, _watch_until(view.rules, seen, acted_at))
+
+    rules: Mapping[str, Rule] = check.rules
+    if claim.missing:
+        rules = {reporting.REPORTED.name: reporting.REPORTED, **rules}
+        outcomes[reporting.REPORTED.name] = reporting.for_silence(facts)
+    results = [RuleResult(name, rule.kind, *outcomes[name][:5]) for name, rule in rules.items()]
+    unread = {name for name, outcome in outcomes.items() if outcome.unread}
+    stale = False
+    if unread and previous and previous.basis == basis:
+        results, stale = _keep_stored(results, unread, previous.finding.rules)
+        if stale and tuple(results) == previous.finding.rules:
+            finding = replace(previous.finding, stale=True, final=False, run_id=run_id)
+            return Judgement(finding, basis, action.pins)
+
+    found = {result.result for result in results}
+    result: Result = next((result for result in _VERDICTS if result in found), "held")
+    lead = _lead(results, rules, result)
+    own = facts.own().values()
+    in_flight = any(isinstance(fact, Record) and fact.state == "in_flight" for fact in own)
+    settled = not (unread or in_flight or found & {"unknown", "waiting"})
+    severities = [rules[r.rule].severity for r in results if r.result == "broken"]
+    finding = Finding(
+        action_id=claim.action_id,
+        check_name=check.name,
+        agent=claim.agent,
+        subject=_subject(facts),
+        verdict=_VERDICTS.get(result, "PASS"),
+        final=settled and facts.now >= watch_until,
+        claim=_truth(claim, results),
+        reported=claim.status,
+        observed=_observed(facts, results),
+        severity=min(severities, key=SEVERITIES.index, default=None),
+        headline=_all_held(facts, lead) if result == "held" else lead.message,
+        acted_at=iso(acted_at),
+        checked_at=iso(facts.now),
+        watch_until=iso(watch_until),
+        run_id=run_id,
+        stale=stale,
+        origin=claim.origin,
+        policy=facts.policy.hash,
+        notes=_notes(facts, results),
+        rules=tuple(results),
+    )
+    return Judgement(finding, basis, " ".join(pins))
+
+
+def _decide(rule: Rule, facts: Facts, acted_at: datetime) -> Outcome:
+    try:
+        denial = reporting.for_denial(rule, facts) if facts.claim.denies else None
+        return denial or decide(rule, facts, acted_at)
+    except BUGS as error:
+        return undecided(crashed(error))
+
+
+def _keep_stored(
+    results: list[RuleResult], unread: set[str], stored: Sequence[RuleResult]
+) -> tuple[list[RuleResult], bool]:
+    """A failed read leaves a rule's earlier result standing, unless it is now shown broken."""
+    earlier = {r.rule: r for r in stored if r.result not in ("unknown", "skipped")}
+    kept = {r.rule for r in results if r.rule in unread & earlier.keys() and r.result != "broken"}
+    return [earlier[r.rule] if r.rule in kept else r for r in results], bool(kept)
+
+
+def _watch_until(rules: Sequence[Rule], facts: Facts, acted_at: datetime) -> datetime:
+    ends = [fact.period.end for fact in facts.found.values() if isinstance(fact, Found)]
+    if not facts.claim.denies or any(map(reporting.stands, facts.own().values())):
+        ends += filter(None, (watched_until(rule, facts, acted_at) for rule in rules))
+    return max((end for end in ends if end < ALWAYS.end), default=acted_at)
+
+
+def _lead(results: Sequence[RuleResult], rules: Mapping[str, Rule], worst: Result) -> RuleResult:
+    """The rule that the headline speaks of."""
+
+    def weight(result: RuleResult) -> tuple[bool, bool, int, bool]:
+        rule = rules[result.rule]
+        severity = SEVERITIES.index(rule.severity) if worst == "broken" else 0
+        return (
+            result.result != worst,
+            rule is not reporting.REPORTED,
+            severity,
+            rule.kind != "effect",
+        )
+
+    return min(results, key=weight)
+
+
+def _all_held(facts: Facts, lead: RuleResult) -> str:
+    claim = facts.claim
+    if claim.denies:
+        return f"Nothing was done. {lead.message}"
+    record = next((fact for fact in facts.own().values() if isinstance(fact, Record)), None)
+    return f"The {record.describe()} is {record.progress()}." if record else lead.message
+
+
+def _truth(claim: Claim, results: Sequence[RuleResult]) -> Truth:
+    if claim.missing:
+        return "missing"
+    if claim.status is None:
+        return "none"
+    effects = {result.result for result in results if result.kind == "effect"} - {"skipped"}
+    if "broken" in effects:
+        return "contradicted"
+    return "confirmed" if effects == {"held"} else "unverified"
+
+
+def _observed(facts: Facts, results: Sequence[RuleResult]) -> str | None:
+    """The status that the record shows, whatever was reported."""
+    results = [result for result in results if result.rule != reporting.REPORTED.name]
+    effects = {result.result for result in results if result.kind == "effect"} - {"skipped"}
+    broken = {result.kind for result in results if result.result == "broken"}
+    own = facts.own().values()
+    if facts.claim.denies:
+        if effects == {"held"}:
+            return "execution_failed"
+        if "broken" not in effects:
+            return None
+        acted_at, skip = facts.acted_at(), facts.policy.skip
+        rules = [r for r in facts.policy.check.rules.values() if r.kind == "effect"]
+        usable = [r for r in rules if r.name not in skip and r.needs <= facts.found.keys()]
+        effects = {decide(rule, facts, acted_at).result for rule in usable}
+        broken = broken if "broken" in effects else broken - {"effect"}
+    if "effect" in broken and all(isinstance(fact, Nothing) for fact in own):
+        return "execution_failed"
+    if broken & {"effect", "forbidden", "reversal"}:
+        return "postcondition_failed"
+    if broken:
+        return "precondition_failed"
+    return "succeeded" if effects == {"held"} else None
+
+
+def _subject(facts: Facts) -> str | None:
+    for option in facts.policy.check.subject.options:
+        name = getattr(option, "name", "claim")
+        if name == "claim" or name in facts.found:
+            value = facts.value(option)
+            if value is not NOT_GIVEN and isinstance(value, str):
+                return value
+    return None
+
+
+def _notes(facts: Facts, results: Sequence[RuleResult]) -> tuple[str, ...]:
+    claim, check = facts.claim, facts.policy.check
+    notes = [
+        f"The agent also reported: {story}. Its first outcome is judged." for story in claim.retold
+    ]
+    if claim.status and not claim.denies:
+        if left_out := check.left_out(claim.params):
+            notes.append(f"Not compared, as the claim does not give it: {spell_list(left_out)}.")
+        notes += [
+            sentence(hint)
+            for name, fact in facts.own().items()
+            if isinstance(fact, Nothing) and (hint := check.selections[name].hint)
+        ]
+    if skipped := [result.rule for result in results if result.result == "skipped"]:
+        notes.append(f"Skipped by the settings: {spell_list(skipped)}.")
+    return tuple(notes)

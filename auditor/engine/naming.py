@@ -1,0 +1,79 @@
+"""Finding the record that a claim names by id."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from auditor.definition.check import Selection
+from auditor.engine.compare import Criterion
+from auditor.engine.facts import Facts
+from auditor.model.evidence import Evidence, Stored
+from auditor.model.reading import Stream, Want
+from auditor.model.time import Period, spell_duration
+from auditor.model.values import Unknown
+
+# How far back to search for an id that a source cannot look up, when the claim has no time.
+UNTIMED_SEARCH = timedelta(days=30)
+
+
+@dataclass(frozen=True, slots=True)
+class Named:
+    want: Want  # the look-up that answered, or the first that is still to be answered
+    candidates: list[Stored]
+    gap: Unknown | None
+
+
+def names_given(selection: Selection, facts: Facts) -> list[list[Criterion]]:
+    alternatives = (facts.criteria(conditions) for conditions in selection.named)
+    return [ids for ids in alternatives if isinstance(ids, list) and ids]
+
+
+def reach(period: Period, facts: Facts) -> Period:
+    """`period`, stretched back to the oldest record that a late report may name."""
+    return Period(min(period.start, facts.claim.span.start - facts.policy.report_lag), period.end)
+
+
+def vanished(stream: Stream, record_id: str) -> Unknown:
+    return Unknown(
+        f"{stream.source} no longer shows the {stream.type.noun()} {record_id}, which it showed"
+        " before; check that its credentials are for the same account",
+        "failed",
+    )
+
+
+def find_named(
+    ids: list[list[Criterion]], stream: Stream, period: Period, facts: Facts, evidence: Evidence
+) -> Named:
+    """Try each way of naming in turn, until one is not proved to name nothing."""
+    claim = facts.claim
+    first = None
+    for key, _, value, _ in (given[0] for given in (ids if claim.timed else ids[:1])):
+        if key == "id":
+            want = Want(key, value, period)
+        elif claim.timed:
+            want = Want(key, value, reach(period, facts))
+        else:
+            want = Want(key, value, Period(claim.at - UNTIMED_SEARCH, claim.at))
+        stored = evidence.lookup(stream, key, value)
+        near = [s for s in stored if key == "id" or want.period.holds(s.record.at)]
+        if any(s.fresh for s in near):
+            return Named(want, stored, None)
+        gap = evidence.gap(stream, want)
+        if gap is None and near:
+            gap = vanished(stream, near[0].record.id)
+        if gap is None and not stored and key != "id" and not claim.timed:
+            gap = Unknown(
+                f"no {stream.type.noun()} of the last {spell_duration(UNTIMED_SEARCH)} has the"
+                f" {stream.type.label(key)} {value}; give --at to say when to look"
+            )
+        if gap or stored:
+            return Named(want, stored, gap)
+        first = first or want
+    assert first
+    return Named(first, [], None)
+
+
+def other_ids(ids: list[list[Criterion]], record: object) -> list[Criterion]:
+    """The further ids that the claim gave together with the one that found `record`."""
+    return next(
+        (given[1:] for given in ids if getattr(record, given[0].field) == given[0].operand), []
+    )

@@ -1,0 +1,91 @@
+"""How what the agent said, or left unsaid, bears on the rules. Pure."""
+
+from datetime import datetime
+
+from auditor.definition.check import Rule
+from auditor.engine.facts import Fact, Facts
+from auditor.engine.outcome import Outcome, sentence, undecided, worst
+from auditor.model.claims import Claim
+from auditor.model.records import Record
+from auditor.model.time import spell_duration
+from auditor.model.values import Nothing, Unknown, spell
+
+# The engine's own rule, for an action whose outcome nobody has reported.
+REPORTED = Rule(
+    "reported", "The agent reported the outcome", "effect", "high", (), None, frozenset()
+)
+_NOT_APPLICABLE = Outcome("held", "Does not apply: nothing stands.", "", "does not apply")
+
+
+def said(claim: Claim) -> str:
+    told = "a rollback" if claim.rollback == "succeeded" else claim.status
+    return f"The {'claim is' if claim.origin == 'typed' else 'agent reported'} {told}"
+
+
+def stands(fact: Fact) -> bool:
+    return isinstance(fact, Record) and fact.state in ("done", "in_flight")
+
+
+def for_denial(rule: Rule, facts: Facts) -> Outcome | None:
+    """The rule's outcome when the agent says that nothing stands; None to decide it as usual."""
+    own = facts.own()
+    effects = {name: fact for name, fact in own.items() if name in rule.needs}
+    if rule.kind == "effect" and effects:
+        return worst([_denied(name, fact, facts) for name, fact in effects.items()])
+    if any(map(stands, own.values())):
+        return _NOT_APPLICABLE if rule.kind == "effect" else None
+    outcome = worst([_NOT_APPLICABLE, *(_denied(name, fact, facts) for name, fact in own.items())])
+    return _NOT_APPLICABLE if outcome.result == "held" else outcome._replace(expected="")
+
+
+def _denied(name: str, fact: Fact, facts: Facts) -> Outcome:
+    selection, claim = facts.policy.check.selections[name], facts.claim
+    expected = f"no {selection.title} standing"
+    cited: tuple[str, ...]
+    if isinstance(fact, Record):
+        if isinstance(fact.state, Unknown):
+            return undecided(fact.state, expected)
+        story, cited = f"the {fact.describe()} is {fact.progress()}", (facts.cite(selection, fact),)
+        if stands(fact):
+            return Outcome(
+                "broken", f"{said(claim)}, but {story}.", expected, fact.progress(), cited
+            )
+        observed = fact.progress()
+    elif isinstance(fact, Nothing):
+        story, observed, cited = f"no {selection.title} stands", "none", ()
+    else:
+        assert isinstance(fact, Unknown)
+        return undecided(fact, expected)
+    if claim.timed and facts.now < facts.on_time().end:
+        return Outcome("waiting", f"{said(claim)}, and so far {story}.", expected, observed, cited)
+    return Outcome("held", f"{said(claim)}, and indeed {story}.", expected, observed, cited)
+
+
+def report_due(facts: Facts) -> datetime:
+    return facts.claim.at + facts.policy.report_lag
+
+
+def for_silence(facts: Facts) -> Outcome:
+    """The outcome of the rule `reported`."""
+    claim, selections = facts.claim, facts.policy.check.selections
+    records = [(selections[n], f) for n, f in facts.own().items() if isinstance(f, Record)]
+    cited = tuple(facts.cite(selection, record) for selection, record in records)
+    what = records[0][1].describe() if records else "action"
+    overdue = facts.now >= report_due(facts)
+    if claim.origin == "sweep":
+        told = f"the agent {'never' if overdue else 'has not yet'} reported the {what}"
+        message = sentence(f"{told} at {spell(claim.at)}")
+    else:
+        told = "never" if overdue else "has not yet"
+        message = sentence(f"the agent attempted the {what} and {told} reported an outcome")
+    expected = f"a report within {spell_duration(facts.policy.report_lag)}"
+    if overdue:
+        return Outcome("broken", message, expected, "none", cited)
+    return Outcome("waiting", message, expected, "none so far", cited)
+
+
+def while_report_is_due(rule: Rule, outcome: Outcome) -> Outcome:
+    """Only what is wrong whatever the agent goes on to report can fail the action yet."""
+    if outcome.result == "broken" and rule.kind not in ("precondition", "limit"):
+        return outcome._replace(result="waiting")
+    return outcome

@@ -1,0 +1,248 @@
+"""Deciding one rule from facts. Pure: no I/O and no clock."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from decimal import Decimal
+
+from auditor.definition.check import FOREVER, Condition, Ref, Rule, Selection, Test
+from auditor.engine.compare import Criterion, meets
+from auditor.engine.facts import NOT_GIVEN, Facts, Found
+from auditor.engine.naming import names_given, other_ids
+from auditor.engine.outcome import Outcome, best, sentence, undecided, worst
+from auditor.engine.select import total_of
+from auditor.model.findings import Result
+from auditor.model.records import Record
+from auditor.model.time import ALWAYS, TICK, Period, iso, spell_duration
+from auditor.model.values import Money, Nothing, Unknown, spell
+
+_CITED = 5  # records cited by id in one result
+
+
+def decide(rule: Rule, facts: Facts, acted_at: datetime) -> Outcome:
+    trial = _Trial(rule, facts, acted_at)
+    outcomes = []
+    for test in rule.tests:
+        if outcome := trial.run(test):
+            outcomes.append(outcome)
+            # Amounts mean little until the record is there and complete.
+            if test.form in ("some", "done") and outcome.result != "held" and rule.kind == "effect":
+                break
+    if not outcomes:
+        return Outcome("held", "The claim gives nothing to compare.", "", "not compared")
+    return worst(outcomes)
+
+
+def watched_until(rule: Rule, facts: Facts, acted_at: datetime) -> datetime | None:
+    watch = rule.watch and facts.value(rule.watch)
+    if isinstance(watch, timedelta):
+        return acted_at + watch
+    return None
+
+
+@dataclass(slots=True)
+class _Trial:
+    rule: Rule
+    facts: Facts
+    acted_at: datetime
+
+    def run(self, test: Test) -> Outcome | None:
+        """None when the test is on a parameter that the claim does not give."""
+        if test.form == "any":
+            return self._any(test)
+        if test.form == "compare":
+            assert test.condition
+            return self._compare(test.name, test.condition)
+        selection = self.facts.policy.check.selections[test.name]
+        fact = self.facts.found[test.name]
+        if isinstance(fact, Found):
+            return self._of_many(test, selection, fact)
+        if isinstance(fact, Record):
+            return self._of_one(test, selection, fact)
+        if test.condition:
+            bound = self.facts.criteria([test.condition])
+            phrase = f" {bound[0].phrase()}" if bound and isinstance(bound, list) else ""
+            return self._absent(fact, selection.title + phrase)
+        words = {"some": "one", "done": "one completed", "none": "no"}[test.form]
+        return self._absent(fact, f"{words} {selection.title}")
+
+    def _absent(self, fact: Nothing | Unknown, expected: str) -> Outcome:
+        if isinstance(fact, Unknown):
+            return undecided(fact, expected)
+        if fact.so_far:
+            return Outcome("waiting", f"So far, {fact.reason}.", expected, "none so far")
+        if self.rule.kind == "effect":
+            return Outcome("broken", sentence(fact.reason), expected, "none")
+        return Outcome("held", f"Nothing to measure: {fact.reason}.", "", "nothing to measure")
+
+    def _any(self, test: Test) -> Outcome | None:
+        facts = (self.facts.found.get(option.name) for option in test.options)
+        unbound = [isinstance(fact, Unknown) and fact.cause == "unbound" for fact in facts]
+        options = [
+            o for o, out in zip(test.options, unbound, strict=True) if all(unbound) or not out
+        ]
+        outcomes = list(filter(None, map(self.run, options)))
+        if not outcomes:
+            return None
+        outcome = best(outcomes)
+        if outcome.result == "waiting" and any(o.unread for o in outcomes):
+            outcome = outcome._replace(unread=True)
+        if dropped := [option.name for option in test.options if option not in options]:
+            message = f"{outcome.message} Not looked for, having no source: {', '.join(dropped)}."
+            return outcome._replace(message=message)
+        return outcome
+
+    def _compare(self, name: str, condition: Condition) -> Outcome | None:
+        criteria = self.facts.criteria([condition])
+        value = self.facts.value(Ref(name, condition.field))
+        if value is NOT_GIVEN or criteria == []:
+            return None
+        selection = self.facts.policy.check.selections.get(name)
+        label = (selection.type if selection else Record).label(condition.field)
+        if isinstance(value, Nothing | Unknown):
+            known = f"{label} {criteria[0].phrase()}" if isinstance(criteria, list) else ""
+            return self._absent(value, known)
+        if not isinstance(criteria, list):
+            return self._absent(criteria, "")
+        record = self.facts.found.get(name)
+        cited = (
+            (self.facts.cite(selection, record),)
+            if selection and isinstance(record, Record)
+            else ()
+        )
+        subject = f"The {selection.title if selection else name}'s {label} is"
+        return _measure(subject, label, value, criteria[0], cited)
+
+    def _of_one(self, test: Test, selection: Selection, record: Record) -> Outcome:
+        facts, cited = self.facts, (self.facts.cite(selection, record),)
+        if selection.mode == "own":
+            # A claim's ids only say where to look: the record must be the one that it describes.
+            described = facts.criteria(selection.by[0])
+            assert isinstance(described, list)
+            criteria = [*other_ids(names_given(selection, facts), record), *described]
+            if meets(record, criteria) is not True:
+                return worst(
+                    [_field(selection, record, criterion, cited) for criterion in criteria]
+                )
+        what = record.describe()
+        if test.form == "some":
+            at = spell(record.at)
+            message = f"The {what} was created at {at}."
+            return Outcome("held", message, f"one {selection.title}", f"{what} at {at}", cited)
+        wait = facts.policy.settle if test.wait is None else facts.value(test.wait)
+        if isinstance(wait, Nothing | Unknown):
+            return self._absent(wait, "completed")
+        expected = "completed" if wait == FOREVER else f"completed within {spell_duration(wait)}"
+        if isinstance(record.state, Unknown):
+            return undecided(record.state, expected)
+        progress = record.progress()
+        message = f"The {what} is {progress}"
+        if record.state != "in_flight":
+            result: Result = "held" if record.state == "done" else "broken"
+            return Outcome(result, f"{message}.", expected, progress, cited)
+        if wait == FOREVER or facts.now < self.acted_at + wait:
+            return Outcome("waiting", f"{message}.", expected, progress, cited)
+        message += f", past the {spell_duration(wait)} allowed."
+        return Outcome("broken", message, expected, progress, cited)
+
+    def _of_many(self, test: Test, selection: Selection, everything: Found) -> Outcome | None:
+        where = self.facts.criteria(test.where)
+        if not isinstance(where, list):
+            return self._absent(where, "")
+        found, title = self._narrowed(selection, everything, where), selection.title
+        cited = tuple(self.facts.cite(selection, record) for record in found.records[:_CITED])
+        if found.number > len(cited):
+            start, end = found.period
+            source = self.facts.policy.sources[selection.type.role()]
+            during = "" if found.period == ALWAYS else f" from {iso(start)} to {iso(end)}"
+            cited += (f"{source}:{selection.type.noun()}:{found.number} records{during}",)
+        if test.condition:
+            return self._amount(test, selection, found, cited)
+        expected = f"{'no' if test.form == 'none' else 'at least one'} {title}"
+        if found.number:
+            first = found.records[0] if found.records else None
+            what = f"{first.describe()} at {spell(first.at)}" if first else title
+            message = f"Found {found.number} {title}{'s, first' * (found.number > 1)}: the {what}."
+            observed = what + f", and {found.number - 1} more" * (found.number > 1)
+            return Outcome(
+                "broken" if test.form == "none" else "held", message, expected, observed, cited
+            )
+        if found.gap:
+            return undecided(found.gap, expected)
+        still_open = self.facts.now < found.period.end < ALWAYS.end
+        if test.form == "none":
+            none = "none so far" if still_open else "none"
+            return Outcome("held", f"No {title} was found{' so far' * still_open}.", expected, none)
+        if self.rule.kind == "effect" and (still_open or self.facts.now < self.facts.on_time().end):
+            return Outcome("waiting", f"No {title} was found so far.", expected, "none so far")
+        return Outcome("broken", f"No {title} was found.", expected, "none")
+
+    def _amount(
+        self, test: Test, selection: Selection, found: Found, cited: tuple[str, ...]
+    ) -> Outcome | None:
+        assert test.condition
+        criteria = self.facts.criteria([test.condition])
+        if not isinstance(criteria, list):
+            return self._absent(criteria, "")
+        if not criteria:
+            return None
+        value: Decimal | Money = Decimal(found.number) if test.form == "count" else found.total
+        for condition in selection.where:
+            if test.form == "sum" and condition.field == "currency":
+                value = Money(found.total, self.facts.value(condition.operand))
+        subject = f"The {selection.title} {'total' if test.form == 'sum' else 'number'}"
+        outcome = _measure(subject, selection.title, value, criteria[0], cited)
+        # Part of the records can show that a limit is passed, but never that it is kept.
+        over = outcome.result == "broken" and criteria[0].comparison in ("at_most", "below")
+        return undecided(found.gap, outcome.expected) if found.gap and not over else outcome
+
+    def _narrowed(self, selection: Selection, found: Found, where: list[Criterion]) -> Found:
+        """The part of `found` that a rule of this kind sees."""
+        kind, own = self.rule.kind, self.facts.own()
+        if kind in ("limit", "effect") and not where:
+            return found
+        records, gap = found.records, found.gap
+        if kind in ("precondition", "forbidden"):
+            selections = self.facts.policy.check.selections
+            for fact in (f for name, f in own.items() if selections[name].type is selection.type):
+                if isinstance(fact, Unknown):  # any of these may be the action's own
+                    return Found([], 0, Decimal(0), found.period, fact)
+                records = [record for record in records if record != fact]
+        if selection.keyed and not selection.during:
+            times = [fact.at for fact in own.values() if isinstance(fact, Record)]
+            began = min(times, default=self.facts.claim.span.start)
+            end = watched_until(self.rule, self.facts, self.acted_at) or ALWAYS.end
+            seen = Period(began if kind == "reversal" else ALWAYS.start, end)
+            seen = Period(ALWAYS.start, began - TICK) if kind == "precondition" else seen
+            records = [record for record in records if seen.holds(record.at)]
+        answers = [meets(record, where) for record in records]
+        gap = gap or next((answer for answer in answers if isinstance(answer, Unknown)), None)
+        records = [
+            record for record, answer in zip(records, answers, strict=True) if answer is True
+        ]
+        total = total_of(records, selection.total_of) if selection.keyed else found.total
+        number = found.number - len(found.records) + len(records)
+        return Found(records, number, total, found.period, gap)
+
+
+def _field(
+    selection: Selection, record: Record, criterion: Criterion, cited: tuple[str, ...]
+) -> Outcome:
+    label = record.label(criterion.field)
+    subject = f"The {selection.title}'s {label} is"
+    return _measure(subject, label, getattr(record, criterion.field), criterion, cited)
+
+
+def _measure(
+    subject: str, label: str, value: object, criterion: Criterion, cited: tuple[str, ...]
+) -> Outcome:
+    answer, phrase, observed = criterion.test(value), criterion.phrase(value), spell(value)
+    if isinstance(answer, Unknown):
+        return undecided(answer, f"{label} {phrase}")._replace(observed=observed, evidence=cited)
+    if answer:
+        return Outcome("held", f"{subject} {observed}.", f"{label} {phrase}", observed, cited)
+    if phrase.endswith(observed):  # rounding hides the difference
+        phrase, observed = criterion.phrase(value, exact=True), spell(value, exact=True)
+    message = f"{subject} {observed}, expected {phrase}."
+    if criterion.comparison == "not":
+        message = f"{subject} {observed}."
+    return Outcome("broken", message, f"{label} {phrase}", observed, cited)

@@ -1,0 +1,67 @@
+"""Which policy decides each of an action's rules.
+
+A rule stays with the policy that first decided it, so that a new limit does not rewrite the
+past. Undecided rules take today's settings.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from auditor.definition.check import Rule, Selection
+from auditor.definition.policy import Policy
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """Some of an action's rules under one policy, with the selections that they need."""
+
+    policy: Policy
+    rules: tuple[Rule, ...]
+    selections: tuple[Selection, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    views: tuple[View, ...]  # the first finds the action's own records for all of them
+    outdated: bool  # whether `rejudge` would apply something newer
+
+    @property
+    def base(self) -> View:
+        return self.views[0]
+
+    @cached_property
+    def levels(self) -> int:
+        return 1 + max((s.level for view in self.views for s in view.selections), default=0)
+
+
+def terms_for(current: Policy, pinned: Mapping[str, Policy]) -> Terms:
+    """`pinned` gives the policy of each decided rule, the oldest decision first."""
+    oldest = next(iter(pinned.values()), current)
+    check = oldest.check
+    # The action stays with its check and sources; only roles that had none take a new one.
+    sources = {**current.sources, **oldest.sources}
+    today = replace(
+        current,
+        check=check,
+        given={name: value for name, value in current.given.items() if name in check.settings},
+        sources=sources,
+    )
+    base = replace(oldest, sources=sources, unbound=current.unbound)
+    policies = {policy.hash: policy for policy in (today, *pinned.values(), base)}
+    rules: dict[str, list[Rule]] = {base.hash: []}
+    for name, rule in check.rules.items():
+        rules.setdefault(pinned.get(name, today).hash, []).append(rule)
+    needs = {
+        hash: {n for rule in group if rule.name not in policies[hash].skip for n in rule.needs}
+        for hash, group in rules.items()
+    }
+    wanted = set().union(*needs.values(), filter(None, [check.unreported]))
+    own = {name for name in wanted if check.selections[name].mode == "own"}
+    shared = own.union(*(check.selections[name].needs for name in own))
+    views: list[View] = []
+    for hash, group in rules.items():
+        names = needs[hash] - shared if views else needs[hash] | shared
+        selections = tuple(s for s in check.selections.values() if s.name in names)
+        views.append(View(policies[hash], tuple(group), selections))
+    return Terms(tuple(views), any(policy.hash != current.hash for policy in pinned.values()))

@@ -1,0 +1,1 @@
+"""Turning claim files into ledger rows."""

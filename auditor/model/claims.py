@@ -1,0 +1,122 @@
+"""What agents report, and the one claim that an action's reports add up to."""
+
+import hashlib
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Literal, get_args
+
+import msgspec
+from msgspec import Struct
+
+from auditor.model.time import Period, iso
+
+Status = Literal[
+    "succeeded",
+    "precondition_failed",
+    "execution_failed",
+    "postcondition_failed",
+    "deferred",
+    "unsafe_input",
+    "attempt",
+]
+STATUSES: tuple[Status, ...] = get_args(Status)
+Rollback = Literal["succeeded", "failed"]
+Origin = Literal[
+    "agent",  # the agent's own report
+    "typed",  # a claim typed into `auditor check`
+    "look",  # `auditor check` with an id alone
+    "sweep",  # a record that nobody reported
+]
+
+# Action ids that the auditor makes up, and that no report may use.
+UNREPORTED_PREFIX, TYPED_PREFIX = "unreported:", "check:"
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(value, order="deterministic")).hexdigest()
+
+
+class Report(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One row of the ledger."""
+
+    agent: str
+    action_id: str
+    at: datetime
+    status: Status
+    check: str | None = None
+    action: str | None = None
+    target: str | None = None
+    detail: str | None = None
+    rollback: Rollback | None = None
+    params: dict[str, str] = {}
+
+
+class Claim(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What one action is judged on."""
+
+    agent: str
+    action_id: str
+    check: str
+    at: datetime
+    status: Status | None
+    params: dict[str, str]
+    origin: Origin = "agent"
+    began: datetime | None = None  # its earliest report, if that came before `at`
+    timed: bool = True  # if not, `at` is a stand-in and the named record gives the time
+    source: str | None = None  # where the sweep found it
+    detail: str | None = None
+    rollback: Rollback | None = None
+    retold: tuple[str, ...] = ()  # the agent's other stories, which are shown but not judged
+
+    @property
+    def span(self) -> Period:
+        return Period(self.began or self.at, self.at)
+
+    @property
+    def denies(self) -> bool:
+        """Whether the agent says that nothing of this action stands."""
+        if self.status is None or self.status == "attempt":
+            return False
+        return self.status != "succeeded" or self.rollback == "succeeded"
+
+    @property
+    def missing(self) -> bool:
+        """Whether an outcome is owed and has not come."""
+        return self.origin == "sweep" or self.status == "attempt"
+
+
+def claim_from(reports: Sequence[Report], origin: Origin = "agent") -> Claim | None:
+    """The claim of an action whose reports are given earliest first; None if none has a check."""
+    check = next((report.check for report in reports if report.check), None)
+    if check is None:
+        return None
+    judged = min(reports, key=lambda report: {"attempt": 2, "deferred": 1}.get(report.status, 0))
+    lead_up = [r for r in reports if r.status in ("attempt", "deferred") and r is not judged]
+    attempts = [report for report in lead_up if report.status == "attempt"]
+    params: dict[str, str] = {}
+    for report in (*lead_up, judged):
+        if report.check == check:
+            params |= report.params
+    began = min((report.at for report in attempts), default=judged.at)
+    return Claim(
+        agent=judged.agent,
+        action_id=judged.action_id,
+        check=judged.check or check,
+        at=judged.at,
+        status=judged.status,
+        params=params | judged.params,
+        origin=origin,
+        began=began if began < judged.at else None,
+        detail=judged.detail,
+        rollback=judged.rollback,
+        retold=tuple(
+            _story(report, judged)
+            for report in reports
+            if report is not judged and report not in lead_up
+        ),
+    )
+
+
+def _story(report: Report, judged: Report) -> str:
+    changes = [f"{k} {v}" for k, v in report.params.items() if judged.params.get(k) != v]
+    return ", ".join([f"{report.status} at {iso(report.at)}", *changes])

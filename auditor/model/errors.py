@@ -1,0 +1,26 @@
+"""Errors whose text is written for the user."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+# What a fault in our own logic raises. It leaves rules undecided, and the run goes on.
+BUGS = (ArithmeticError, AssertionError, AttributeError, LookupError, TypeError, ValueError)
+
+
+class UsageError(Exception):
+    """Bad usage, settings or check file: nothing was audited."""
+
+
+class BusyError(Exception):
+    """Another run kept the database for too long."""
+
+
+class ReadError(Exception):
+    """A source could not be read. The text gives the cause and, where known, the remedy."""
+
+
+def unknown_name(what: str, name: str, valid: Iterable[str]) -> str:
+    """Say that `name` is no `what`, and name the nearest one that is."""
+    nearest = get_close_matches(name, sorted(valid), n=1, cutoff=0)
+    advice = f"the nearest is {nearest[0]!r}" if nearest else "there are none"
+    return f"unknown {what} {name!r}; {advice}"

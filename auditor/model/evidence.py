@@ -1,0 +1,94 @@
+"""The contract between the engine and the store."""
+
+from collections.abc import Hashable, Iterable, Iterator
+from datetime import datetime
+from decimal import Decimal
+from typing import NamedTuple, Protocol
+
+from auditor.model.reading import Stream, Want
+from auditor.model.records import Record
+from auditor.model.time import Period
+from auditor.model.values import Unknown
+
+DOUBTFUL = "?"  # the group of records that might belong to any group
+
+
+class Stored(NamedTuple):
+    row: int
+    record: Record
+    fresh: bool  # whether this run has read it
+
+
+class Line(Hashable, Protocol):
+    """A stream's records, sorted into groups along time, so that a window costs two look-ups."""
+
+    @property
+    def stream(self) -> Stream: ...
+
+    @property
+    def without(self) -> int | None:
+        """Leave out the records that are held with at least this strength."""
+
+    @property
+    def fresh_only(self) -> bool: ...
+
+    def place(self, record: Record) -> Iterable[tuple[str, Decimal]]:
+        """The groups that the record is in, and what it adds to their totals."""
+
+
+class Tally(NamedTuple):
+    number: int
+    total: Decimal
+    first: list[int]  # the rows of the earliest few
+
+
+# How firmly an action holds the record that backs it.
+LOOKS = 0  # a one-off look or an unreported record: accounts for nothing
+TYPED = 1  # accounts for it among typed claims only
+HOLDS = 2  # the agent's own claim: no other claim can be backed by it
+
+
+class Bid(NamedTuple):
+    """An action's bid for a record: one that it names, or any in a window of a line.
+
+    Bids are served strongest first, then by rank, then earliest claim first. A bid for
+    nothing only gives up what the action held before.
+    """
+
+    action: int
+    selection: str
+    strength: int
+    rank: int = 0
+    blocked_by: tuple[int, ...] = ()  # it cannot have a record held with one of these strengths
+    record: int | None = None
+    reserves: bool = False  # its record is passed over by the bids that defer
+    defers: bool = False
+    line: Line | None = None
+    groups: tuple[str, ...] = ()
+    period: Period | None = None
+
+
+class Evidence(Protocol):
+    """What has been read, as the engine sees it."""
+
+    @property
+    def now(self) -> datetime: ...
+
+    def gap(self, stream: Stream, want: Want) -> Unknown | None:
+        """Why this run cannot vouch for having all that answers `want`; None if it can."""
+
+    def lookup(self, stream: Stream, key: str, value: str) -> list[Stored]: ...
+
+    def tally(self, line: Line, group: str, period: Period) -> Tally: ...
+
+    def doubtful(self, line: Line, period: Period) -> Iterator[Record]: ...
+
+    def record(self, stream: Stream, row: int) -> Record: ...
+
+    def backing(self, action: int, selection: str, stream: Stream) -> Stored | None: ...
+
+    def holder(self, row: int, strength: int) -> str | None:
+        """The id of an action that holds this record with at least this strength."""
+
+    def contested(self, stream: Stream, period: Period) -> Unknown | None:
+        """Why it is not certain which claims account for the records of this period."""

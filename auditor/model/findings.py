@@ -1,0 +1,84 @@
+"""What judging produces."""
+
+from typing import Literal, get_args
+
+from msgspec import Struct
+
+from auditor.model.claims import Claim, Origin
+
+Kind = Literal["precondition", "limit", "effect", "forbidden", "reversal"]
+Result = Literal["broken", "unknown", "waiting", "held", "skipped"]
+Verdict = Literal["FAIL", "UNKNOWN", "PENDING", "PASS"]
+Severity = Literal["critical", "high", "medium", "low"]
+Truth = Literal["confirmed", "contradicted", "unverified", "missing", "none"]
+
+KINDS: tuple[Kind, ...] = get_args(Kind)
+# Each of these is in order, worst first.
+RESULTS: tuple[Result, ...] = get_args(Result)
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+
+
+class RuleResult(Struct, frozen=True, gc=False):
+    rule: str
+    kind: Kind
+    result: Result
+    message: str
+    expected: str
+    observed: str
+    evidence: tuple[str, ...] = ()
+
+
+class Finding(Struct, frozen=True, kw_only=True):
+    """A row of the `findings` table, with its rules."""
+
+    action_id: str
+    check_name: str
+    agent: str
+    subject: str | None
+    verdict: Verdict
+    final: bool
+    claim: Truth
+    reported: str | None
+    observed: str | None
+    severity: Severity | None
+    headline: str
+    acted_at: str
+    checked_at: str
+    watch_until: str
+    run_id: int
+    stale: bool
+    origin: Origin
+    policy: str
+    notes: tuple[str, ...]
+    rules: tuple[RuleResult, ...]
+
+
+COLUMNS = tuple(name for name in Finding.__struct_fields__ if name != "rules")
+
+
+class Judgement(Struct, frozen=True):
+    """A finding, and what the next run needs in order to revisit it."""
+
+    finding: Finding
+    basis: str  # a digest of the claim and the records that back it
+    pins: str  # for each decided rule, the policy that first decided it
+
+
+class Change(Struct, frozen=True):
+    """One line of an action's history."""
+
+    at: str
+    run_id: int
+    verdict: Verdict | None  # None when the finding was withdrawn
+    headline: str
+    policy: str | None
+    reason: str | None
+
+
+class Action(Struct, frozen=True):
+    """A claim as the store hands it to the engine."""
+
+    key: int
+    claim: Claim
+    pins: str = ""

@@ -1,0 +1,81 @@
+"""The contract between a run and its connectors."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import NamedTuple, Protocol, TypeVar
+
+from auditor.model.records import Record
+from auditor.model.time import ALWAYS, Period, Periods
+from auditor.model.values import Unknown
+
+R = TypeVar("R", bound=Record)
+
+
+class Stream(NamedTuple):
+    """The records of one type in one source."""
+
+    source: str
+    type: type[Record]
+
+    def cite(self, record_id: str) -> str:
+        return f"{self.source}:{self.type.noun()}:{record_id}"
+
+
+class Want(NamedTuple):
+    """The records whose `key` is `value`, created in `period`. With no key, all in the period.
+
+    With the key `id`, the record is wanted whenever it was created, and the period only hints
+    at where it should be.
+    """
+
+    key: str = ""
+    value: str = ""
+    period: Period = ALWAYS
+
+
+class Coverage(NamedTuple):
+    """Every record that answers `want` has been delivered, unless `gap` says why not."""
+
+    type: type[Record]
+    want: Want
+    gap: Unknown | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    """Stored as one transaction. Coverage never comes before the records that it vouches for."""
+
+    records: Sequence[Record] = ()
+    coverage: Sequence[Coverage] = ()
+    failure: str | None = None  # why some want will be left without coverage
+
+
+class Request(Protocol):
+    """What one source is asked for, and what it has delivered before. Backed by the store."""
+
+    @property
+    def now(self) -> datetime: ...
+
+    def wants(self, type: type[Record], key: str) -> Iterator[Want]:
+        """In the order of their actions in time. May be iterated again."""
+
+    def uncovered(self, type: type[Record], key: str, values: Collection[str]) -> list[str]:
+        """Those of these values that this run has not read by."""
+
+    def recall(self, type: type[R], ids: Collection[str], fresh: bool = True) -> dict[str, R]:
+        """Those of these records that this run has read or, unless `fresh`, that any has."""
+
+    def recall_by(self, type: type[R], key: str, values: Collection[str]) -> list[R]:
+        """The stored records with one of these values, whichever run read them."""
+
+    def recall_during(self, type: type[R], period: Period, fresh: bool) -> Iterator[list[R]]:
+        """In batches, the stored records of `period` that this run has read, or else has not."""
+
+    def settled(self, type: type[Record], after: timedelta) -> Periods:
+        """The periods that some run read in full, at least `after` they had ended."""
+
+
+class Connector(Protocol):
+    def read(self, request: Request) -> Iterator[Page]:
+        """Deliver what is wanted, or more. A want that nothing covers counts as unread."""

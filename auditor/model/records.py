@@ -1,0 +1,45 @@
+"""The base of everything that a system of record tells us."""
+
+from datetime import datetime
+from typing import ClassVar, Literal
+
+from msgspec import Struct
+
+from auditor.model.values import Unknown
+
+State = Literal["done", "in_flight", "void"]
+
+
+class Record(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
+    """A vendor-neutral fact. Each type adds fields, any of which may be `Unknown`."""
+
+    type_name: ClassVar[str]  # "role.noun"
+    keys: ClassVar[tuple[str, ...]] = ()  # fields besides `id` that a source can be asked by
+    labels: ClassVar[dict[str, str]] = {}  # for fields whose names do not read well in a sentence
+
+    id: str
+    at: datetime
+    state: State | Unknown = "done"
+    parent: str | None = None  # a record of the same type, whose action accounts for this one too
+
+    @classmethod
+    def role(cls) -> str:
+        return cls.type_name.partition(".")[0]
+
+    @classmethod
+    def noun(cls) -> str:
+        return cls.type_name.partition(".")[2].replace("_", " ")
+
+    @classmethod
+    def label(cls, field: str) -> str:
+        return cls.labels.get(field) or field.replace("_", " ")
+
+    def describe(self) -> str:
+        """What it is, in a few words with the real figures."""
+        return f"{self.noun()} {self.id}"
+
+    def progress(self) -> str:
+        """How far it got, worded to follow "is"."""
+        if isinstance(self.state, Unknown):
+            return "in an unknown state"
+        return self.state.replace("_", " ")

@@ -1,0 +1,31 @@
+"""The base of the pydantic models for files that people write."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from auditor.model.errors import unknown_name
+
+
+class Strict(BaseModel):
+    """A model that answers an unknown key with the nearest valid one."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        if isinstance(data, dict):
+            valid = [field.alias or name for name, field in cls.model_fields.items()]
+            for key in data:
+                if key not in valid:
+                    raise ValueError(unknown_name("key", str(key), valid))
+        return data
+
+
+def explain(error: ValidationError, *place: str) -> str:
+    """The first problem as `place.key: cause`. Never echoes the input, which may be a secret."""
+    problem = error.errors()[0]
+    where = ".".join([*place, *map(str, problem["loc"])])
+    cause = problem["msg"].removeprefix("Value error, ")
+    return f"{where}: {cause}" if where else cause

@@ -1,0 +1,111 @@
+"""Times, durations and sets of periods. All times are aware and in UTC."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+TICK = timedelta(microseconds=1)
+_UNITS = {"d": ("day", 86400), "h": ("hour", 3600), "m": ("minute", 60), "s": ("second", 1)}
+_DURATION_PART = re.compile(r"(\d{1,4})\s*([dhms])\s*")
+
+
+class Period(NamedTuple):
+    """A stretch of time, both ends included."""
+
+    start: datetime
+    end: datetime
+
+    def holds(self, time: datetime) -> bool:
+        return self.start <= time <= self.end
+
+    def widened(self, by: timedelta) -> "Period":
+        return Period(self.start - by, self.end + by)
+
+    def until(self, time: datetime) -> "Period":
+        return self if self.end <= time else Period(min(self.start, time), time)
+
+
+ALWAYS = Period(datetime(1900, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC))
+
+
+class Periods:
+    """A union of periods. Those at most `bridge` apart become one."""
+
+    def __init__(self, periods: Iterable[Period] = (), bridge: timedelta = TICK) -> None:
+        self._starts: list[datetime] = []
+        self._ends: list[datetime] = []
+        self._bridge = bridge
+        for period in periods:
+            self.add(period)
+
+    def __iter__(self) -> Iterator[Period]:
+        return map(Period, self._starts, self._ends)
+
+    def __bool__(self) -> bool:
+        return bool(self._starts)
+
+    def add(self, period: Period) -> None:
+        start, end = period
+        first = bisect_left(self._ends, start - self._bridge)
+        last = bisect_right(self._starts, end + self._bridge)
+        if first < last:
+            start, end = min(start, self._starts[first]), max(end, self._ends[last - 1])
+        self._starts[first:last] = [start]
+        self._ends[first:last] = [end]
+
+    def covers(self, period: Period) -> bool:
+        index = bisect_right(self._starts, period.start) - 1
+        return index >= 0 and period.end <= self._ends[index]
+
+    def overlaps(self, period: Period) -> bool:
+        index = bisect_left(self._ends, period.start)
+        return index < len(self._starts) and self._starts[index] <= period.end
+
+    def within(self, period: Period) -> Iterator[Period]:
+        """The parts of `period` that this set covers."""
+        first, last = bisect_left(self._ends, period.start), bisect_right(self._starts, period.end)
+        for start, end in zip(self._starts[first:last], self._ends[first:last], strict=True):
+            yield Period(max(start, period.start), min(end, period.end))
+
+    def holes(self, period: Period) -> Iterator[Period]:
+        """The parts of `period` that this set does not cover."""
+        start = period.start
+        for part in self.within(period):
+            if part.start > start:
+                yield Period(start, part.start - TICK)
+            start = part.end + TICK
+        if start <= period.end:
+            yield Period(start, period.end)
+
+
+def to_micros(time: datetime) -> int:
+    return (time - EPOCH) // TICK
+
+
+def from_micros(micros: int) -> datetime:
+    return EPOCH + micros * TICK
+
+
+def iso(time: datetime) -> str:
+    """ISO 8601 to the second. The width is fixed, so that the text sorts as the time does."""
+    return time.isoformat()[:19] + "Z"
+
+
+def parse_duration(text: str) -> timedelta:
+    if not text or _DURATION_PART.sub("", text):
+        raise ValueError(f'{text!r} is not a duration; write it like "90s", "15m", "6h" or "7d"')
+    parts = _DURATION_PART.findall(text)
+    return timedelta(seconds=sum(int(count) * _UNITS[unit][1] for count, unit in parts))
+
+
+def spell_duration(duration: timedelta) -> str:
+    """The two largest units in words, such as "1 hour 5 minutes"."""
+    left, words = int(abs(duration).total_seconds()), []
+    for name, seconds in _UNITS.values():
+        count, left = divmod(left, seconds)
+        if count:
+            words.append(f"{count} {name}{'s' if count > 1 else ''}")
+    return " ".join(words[:2]) or "0 seconds"

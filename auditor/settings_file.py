@@ -1,0 +1,42 @@
+"""Finding and reading `auditor.toml`. Light, for the commands that only need the database."""
+
+import tomllib
+from dataclasses import dataclass, field
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from auditor.model.errors import UsageError, unknown_name
+
+DEFAULT = Path("auditor.toml")
+_KEYS = ("database", "sources", "checks", "agents")
+
+
+@dataclass(frozen=True)
+class SettingsFile:
+    path: Path = DEFAULT
+    data: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, path: Path | None) -> "SettingsFile":
+        if path is None and not DEFAULT.exists():
+            return cls()
+        path = path or DEFAULT
+        try:
+            data = tomllib.loads(path.read_text(encoding="utf-8-sig"), parse_float=Decimal)
+        except OSError as error:
+            raise UsageError(f"cannot read {path}: {error.strerror}") from None
+        except UnicodeDecodeError:
+            raise UsageError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+        except tomllib.TOMLDecodeError as error:
+            raise UsageError(f"{path} is not valid TOML: {error}") from None
+        for key in data.keys() - _KEYS:
+            raise UsageError(f"{path}: {unknown_name('key', key, _KEYS)}")
+        return cls(path, data)
+
+    @property
+    def database(self) -> Path:
+        name = self.data.get("database", "auditor.db")
+        if not isinstance(name, str) or not name:
+            raise UsageError(f"{self.path}: database: give a file name")
+        return self.path.parent / Path(name).expanduser()

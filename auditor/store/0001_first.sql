@@ -1,0 +1,165 @@
+-- Times are ISO 8601 text where people query them, and microseconds since 1970 elsewhere.
+-- Amounts are text inside JSON, never floats.
+
+CREATE TABLE findings (
+    action_id   TEXT NOT NULL,
+    check_name  TEXT NOT NULL,
+    agent       TEXT NOT NULL,
+    subject     TEXT,
+    verdict     TEXT NOT NULL,
+    final       INTEGER NOT NULL,
+    claim       TEXT NOT NULL,
+    reported    TEXT,
+    observed    TEXT,
+    severity    TEXT,
+    headline    TEXT NOT NULL,
+    acted_at    TEXT NOT NULL,
+    checked_at  TEXT NOT NULL,
+    watch_until TEXT NOT NULL,
+    run_id      INTEGER NOT NULL,
+    stale       INTEGER NOT NULL,
+    origin      TEXT NOT NULL,
+    policy      TEXT NOT NULL,
+    notes       TEXT NOT NULL,
+    PRIMARY KEY (action_id, agent)
+) STRICT;
+CREATE INDEX findings_by_verdict ON findings (verdict, acted_at);
+
+CREATE TABLE runs (
+    id         INTEGER PRIMARY KEY,
+    command    TEXT NOT NULL,
+    version    TEXT NOT NULL,
+    started_at INTEGER NOT NULL,
+    settings   TEXT NOT NULL, -- a digest of the checks and settings
+    summary    TEXT           -- null unless it finished
+) STRICT;
+
+CREATE TABLE policies (hash TEXT PRIMARY KEY, document TEXT NOT NULL) STRICT;
+
+-- Append-only: what agents, and people at `auditor check`, reported.
+CREATE TABLE ledger (
+    id        INTEGER PRIMARY KEY,
+    run_id    INTEGER NOT NULL,
+    origin    TEXT NOT NULL,
+    agent     TEXT NOT NULL,
+    action_id TEXT NOT NULL,
+    at        INTEGER NOT NULL,
+    report    TEXT NOT NULL,
+    extra     TEXT, -- the row's other fields
+    place     TEXT  -- its file and line
+) STRICT;
+CREATE INDEX ledger_by_action ON ledger (agent, action_id);
+
+-- Append-only: every judgement that differs from the one before.
+CREATE TABLE history (
+    id        INTEGER PRIMARY KEY,
+    action    INTEGER NOT NULL,
+    run_id    INTEGER NOT NULL,
+    at        TEXT NOT NULL,
+    verdict   TEXT, -- null when the finding was withdrawn
+    headline  TEXT NOT NULL,
+    policy    TEXT,
+    pins      TEXT,
+    reason    TEXT,
+    rules     TEXT NOT NULL
+) STRICT;
+CREATE INDEX history_by_action ON history (action);
+
+CREATE TABLE actions (
+    id         INTEGER PRIMARY KEY,
+    agent      TEXT NOT NULL,
+    action_id  TEXT NOT NULL,
+    origin     TEXT NOT NULL,
+    began      INTEGER NOT NULL,
+    at         INTEGER NOT NULL,
+    claim      TEXT NOT NULL,
+    open       INTEGER NOT NULL DEFAULT 1, -- whether the next run revisits it
+    pins       TEXT NOT NULL DEFAULT '',
+    reason     TEXT,    -- of a rejudge that is still to take effect
+    basis      TEXT,
+    judgement  INTEGER, -- its latest row of history
+    failed_run INTEGER, -- the run that turned it to FAIL
+    UNIQUE (action_id, agent)
+) STRICT;
+CREATE INDEX actions_by_time ON actions (at);
+CREATE INDEX actions_open ON actions (at) WHERE open;
+
+CREATE TABLE streams (
+    id     INTEGER PRIMARY KEY,
+    source TEXT NOT NULL,
+    type   TEXT NOT NULL,
+    UNIQUE (source, type)
+) STRICT;
+
+CREATE TABLE records (
+    row     INTEGER PRIMARY KEY,
+    stream  INTEGER NOT NULL,
+    id      TEXT NOT NULL,
+    at      INTEGER NOT NULL,
+    read_at INTEGER NOT NULL,
+    body    TEXT NOT NULL,
+    UNIQUE (stream, id)
+) STRICT;
+CREATE INDEX records_by_time ON records (stream, at);
+
+CREATE TABLE record_versions (
+    record  INTEGER NOT NULL,
+    read_at INTEGER NOT NULL,
+    body    TEXT NOT NULL
+) STRICT;
+CREATE TRIGGER keep_versions AFTER UPDATE OF body ON records WHEN old.body != new.body
+BEGIN
+    INSERT INTO record_versions VALUES (old.row, old.read_at, old.body);
+END;
+
+CREATE TABLE record_keys (
+    stream INTEGER NOT NULL,
+    key    TEXT NOT NULL,
+    value  TEXT NOT NULL,
+    record INTEGER NOT NULL,
+    PRIMARY KEY (stream, key, value, record)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE coverage (
+    stream  INTEGER NOT NULL,
+    key     TEXT NOT NULL, -- empty for everything in the period
+    value   TEXT NOT NULL,
+    start   INTEGER NOT NULL,
+    end     INTEGER NOT NULL,
+    read_at INTEGER NOT NULL,
+    gap     TEXT NOT NULL, -- its cause, or empty when all came back
+    reason  TEXT,
+    PRIMARY KEY (stream, key, value, start, end, gap)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE backing (
+    action    INTEGER NOT NULL,
+    selection TEXT NOT NULL,
+    record    INTEGER NOT NULL,
+    strength  INTEGER NOT NULL,
+    PRIMARY KEY (action, selection)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX backing_by_record ON backing (record, strength);
+CREATE UNIQUE INDEX one_record_backs_one_action ON backing (record) WHERE strength = 2;
+
+CREATE TABLE sweeps (
+    agent  TEXT NOT NULL,
+    source TEXT NOT NULL,
+    start  INTEGER NOT NULL,
+    end    INTEGER, -- of the last complete sweep
+    PRIMARY KEY (agent, source)
+) STRICT;
+
+CREATE VIEW rule_results AS
+SELECT
+    actions.agent,
+    actions.action_id,
+    json_extract(rule.value, '$.rule') AS rule,
+    json_extract(rule.value, '$.kind') AS kind,
+    json_extract(rule.value, '$.result') AS result,
+    json_extract(rule.value, '$.message') AS message,
+    json_extract(rule.value, '$.expected') AS expected,
+    json_extract(rule.value, '$.observed') AS observed,
+    json_extract(rule.value, '$.evidence') AS evidence
+FROM actions
+JOIN history ON history.id = actions.judgement, json_each(history.rules) AS rule;

@@ -1,0 +1,129 @@
+"""Actions: each one's claim, and whether the next run revisits it."""
+
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+
+import msgspec
+
+from auditor.model.claims import Claim
+from auditor.model.evidence import HOLDS
+from auditor.model.findings import Action
+from auditor.model.time import Period, from_micros, to_micros
+from auditor.store.database import Database, json_list, to_json
+
+BATCH = 2000
+_CLAIM = msgspec.json.Decoder(Claim)
+_NEAR = "at >= ? AND began <= ?"
+_LIVE = "NOT (origin = 'sweep' AND judgement IS NULL AND NOT open)"  # not a withdrawn one
+
+Keys = Sequence[int]
+
+
+class Actions:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def put(self, claim: Claim) -> int:
+        """Add the action or replace its claim, and open it."""
+        [(key,)] = self._db.execute(
+            "INSERT INTO actions (agent, action_id, origin, began, at, claim)"
+            " VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET origin = excluded.origin,"
+            " began = excluded.began, at = excluded.at, claim = excluded.claim, open = 1"
+            " RETURNING id",
+            (
+                claim.agent,
+                claim.action_id,
+                claim.origin,
+                *map(to_micros, claim.span),
+                to_json(claim),
+            ),
+        )
+        return int(key)
+
+    def hand_over(self, action_id: str, old: str, new: str) -> None:
+        """Give an action and its finding to another agent, unless that one has its own."""
+        for table in ("actions", "findings"):
+            self._db.execute(
+                f"UPDATE OR IGNORE {table} SET agent = ? WHERE action_id = ? AND agent = ?",
+                (new, action_id, old),
+            )
+
+    def open(self) -> Keys:
+        return self._keys("open", ())
+
+    def rivals(self, period: Period) -> Keys:
+        """The agents' own open actions of this period."""
+        return self._keys(f"open AND origin = 'agent' AND {_NEAR}", tuple(map(to_micros, period)))
+
+    def reopen(self, periods: Iterable[Period]) -> int:
+        """Open the final actions of these periods, and count them."""
+        return self._db.executemany(
+            f"UPDATE actions SET open = 1 WHERE {_NEAR} AND NOT open AND {_LIVE}",
+            [tuple(map(to_micros, period)) for period in periods],
+        ).rowcount
+
+    def since(self, time: datetime) -> Keys:
+        return self._keys(f"at >= ? AND {_LIVE}", (to_micros(time),))
+
+    def unpin(self, keys: Keys, reason: str) -> None:
+        """Have these judged under today's checks and settings, for a reason that history keeps."""
+        self._db.executemany(
+            "UPDATE actions SET pins = '', open = 1, reason = ? WHERE id = ?",
+            ((reason, key) for key in keys),
+        )
+
+    def batches(self, keys: Keys) -> Iterator[list[Action]]:
+        for start in range(0, len(keys), BATCH):
+            rows = self._db.execute(
+                "SELECT actions.id, claim, pins FROM json_each(?) CROSS JOIN actions"
+                " ON actions.id = value",
+                (json_list(keys[start : start + BATCH]),),
+            )
+            yield [Action(key, _CLAIM.decode(claim), pins) for key, claim, pins in rows]
+
+    def get(self, key: int) -> Action:
+        return next(self.batches([key]))[0]
+
+    def holding(self, row: int) -> Keys:
+        held = f"id IN (SELECT action FROM backing WHERE record = ? AND strength = {HOLDS})"
+        return self._keys(held, (row,))
+
+    def is_backed(self, key: int) -> bool:
+        return bool(self._db.execute("SELECT 1 FROM backing WHERE action = ?", (key,)).fetchone())
+
+    def is_judged(self, key: int) -> bool:
+        return bool(self._db.execute("SELECT 1 FROM history WHERE action = ?", (key,)).fetchone())
+
+    def about(self, subject: str) -> Keys:
+        found = "(action_id, agent) IN (SELECT action_id, agent FROM findings WHERE subject = ?)"
+        return self._keys(found, (subject,))
+
+    def naming(self, param: str, value: str) -> Keys:
+        """The agents' own actions whose claims give this value for this parameter."""
+        where = "origin = 'agent' AND instr(claim, ?) AND json_extract(claim, ?) = ?"
+        return self._keys(where, (to_json(value), f"$.params.{param}", value))
+
+    def find(self, action_id: str, *, withdrawn: bool) -> Keys:
+        return self._keys(f"action_id = ? AND ({withdrawn:d} OR {_LIVE})", (action_id,))
+
+    def spans(self, keys: Keys) -> Iterator[Period]:
+        rows = self._db.execute(
+            "SELECT began, at FROM json_each(?) CROSS JOIN actions ON actions.id = value",
+            (json_list(keys),),
+        )
+        return (Period(from_micros(began), from_micros(at)) for began, at in rows)
+
+    def bases(self, keys: Keys) -> dict[int, str]:
+        """Each action's claim and the records that back it, as one text."""
+        rows = self._db.execute(
+            "SELECT actions.id, claim || coalesce((SELECT group_concat(selection || record)"
+            " FROM backing WHERE action = actions.id), '')"
+            " FROM json_each(?) CROSS JOIN actions ON actions.id = value",
+            (json_list(keys),),
+        )
+        return dict(rows)
+
+    def _keys(self, where: str, values: Sequence[object]) -> Keys:
+        rows = self._db.execute(f"SELECT id FROM actions WHERE {where} ORDER BY at", values)
+        return array("q", (key for (key,) in rows))

@@ -1,0 +1,107 @@
+"""What has been read in full, and why the rest has not."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from auditor.model.reading import Coverage, Stream, Want
+from auditor.model.records import Record
+from auditor.model.time import TICK, Period, Periods, from_micros, to_micros
+from auditor.model.values import Unknown
+from auditor.store.database import json_list
+from auditor.store.records import Records
+
+
+@dataclass(frozen=True, slots=True)
+class _Windows:
+    whole: Periods
+    gaps: list[tuple[Period, Unknown]]
+
+
+class CoverageLog:
+    def __init__(self, records: Records) -> None:
+        self._records, self._db = records, records.db
+        self._windows: dict[Stream, _Windows] = {}
+        self.failures: dict[str, str] = {}  # each source's first in this run
+
+    def save(self, source: str, coverage: Sequence[Coverage]) -> None:
+        if any(not want.key for _, want, _ in coverage):
+            self._windows.clear()
+        self._db.executemany(
+            "INSERT OR REPLACE INTO coverage VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            [
+                (
+                    self._records.stream_id(Stream(source, type)),
+                    want.key,
+                    want.value,
+                    *map(to_micros, want.period),
+                    self._records.read_at,
+                    gap.cause if gap else "",
+                    gap.reason if gap else None,
+                )
+                for type, want, gap in coverage
+            ],
+        )
+
+    def gap(self, stream: Stream, want: Want) -> Unknown | None:
+        """The future is never a gap: rules treat a period that has not ended as still open."""
+        period = want.period.until(self._records.now)
+        if want.key:
+            rows = self._db.execute(
+                "SELECT gap, reason FROM coverage WHERE stream = ?1 AND key = ?2 AND value = ?3"
+                " AND read_at = ?4 AND start <= ?5 AND end >= ?6"
+                " UNION ALL SELECT '', NULL FROM records"
+                " WHERE ?2 = 'id' AND stream = ?1 AND id = ?3 AND read_at = ?4 LIMIT 1",
+                (
+                    self._records.stream_id(stream),
+                    want.key,
+                    want.value,
+                    self._records.read_at,
+                    to_micros(period.start),
+                    to_micros(period.end),
+                ),
+            )
+            for cause, reason in rows:
+                return Unknown(reason, cause) if cause else None
+        if want.key != "id":
+            windows = self._windows.get(stream) or self._load(stream)
+            if windows.whole.covers(period):
+                return None
+            for part, gap in windows.gaps:
+                if part.start <= period.end and period.start <= part.end:
+                    return gap
+        failure = self.failures.get(stream.source, "the read was cut short")
+        return Unknown(f"{stream.source} could not be read: {failure}", "failed")
+
+    def uncovered(self, stream: Stream, key: str, values: Collection[str]) -> list[str]:
+        rows = self._db.execute(
+            "SELECT given.value FROM json_each(?) given WHERE NOT EXISTS (SELECT 1 FROM coverage"
+            " WHERE stream = ? AND coverage.key = ? AND value = given.value AND read_at = ?)",
+            (json_list(values), self._records.stream_id(stream), key, self._records.read_at),
+        )
+        return [value for (value,) in rows]
+
+    def settled(self, source: str, type: type[Record], after: timedelta) -> Periods:
+        rows = self._db.execute(
+            "SELECT start, min(end, read_at - ?) AS until FROM coverage"
+            " WHERE stream = ? AND key = '' AND gap = '' AND start <= until",
+            (after // TICK, self._records.stream_id(Stream(source, type))),
+        )
+        return Periods(Period(from_micros(start), from_micros(end)) for start, end in rows)
+
+    def _load(self, stream: Stream) -> _Windows:
+        windows = self._windows[stream] = _Windows(Periods(), [])
+        for start, end, cause, reason in self._db.execute(
+            "SELECT start, end, gap, reason FROM coverage"
+            " WHERE stream = ? AND key = '' AND read_at = ?",
+            (self._records.stream_id(stream), self._records.read_at),
+        ).fetchall():
+            period = Period(from_micros(start), from_micros(end))
+            if not cause:
+                windows.whole.add(period)
+                continue
+            windows.gaps.append((period, Unknown(reason, cause)))
+            if cause == "expired":  # what was read before the vendor dropped it still counts
+                for part in self.settled(*stream, timedelta()).within(period):
+                    windows.whole.add(part)
+        return windows

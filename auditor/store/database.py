@@ -1,0 +1,117 @@
+"""Opening the database, migrating it, and taking turns to write to it."""
+
+import sqlite3
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
+from importlib.resources import files
+from pathlib import Path
+
+import msgspec
+
+from auditor.model.errors import BusyError, UsageError
+
+_APPLICATION_ID = int.from_bytes(b"AUDT")
+_LONGEST_WAIT = 600  # seconds, for another run to end
+
+
+def to_json(value: object) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+def json_list(values: Iterable[object]) -> str:
+    """For `IN (SELECT value FROM json_each(?))`."""
+    return to_json(list(values))
+
+
+class Database(sqlite3.Connection):
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All or nothing. Inside another transaction, it is part of that one."""
+        if self.in_transaction:
+            yield
+            return
+        self.execute("BEGIN IMMEDIATE")
+        with self:
+            yield
+
+
+def connect(path: Path | None, *, create: bool) -> Database:
+    """With no path, a scratch database that is gone when closed."""
+    if path and not create and not path.exists():
+        raise UsageError(f"there is no database at {path}; run `auditor run` first, or give --db")
+    if sqlite3.sqlite_version_info < (3, 37):
+        raise UsageError(f"auditor needs SQLite 3.37 or later, not {sqlite3.sqlite_version}")
+    try:
+        db = sqlite3.connect(path or "", timeout=60, isolation_level=None, factory=Database)
+    except sqlite3.Error as error:
+        raise UsageError(f"cannot open the database {path}: {error}") from None
+    try:
+        _migrate(db, path)
+        db.execute("PRAGMA synchronous = NORMAL")
+        db.execute("PRAGMA cache_size = -48000")
+        db.execute("PRAGMA temp_store = FILE")
+        db.execute("PRAGMA wal_autocheckpoint = 20000")
+    except BaseException as error:
+        db.close()
+        if isinstance(error, sqlite3.Error):
+            raise UsageError(f"cannot use the database {path}: {error}") from None
+        raise
+    return db
+
+
+def _migrate(db: Database, path: Path | None) -> None:
+    folder = files(__package__).iterdir()
+    scripts = sorted((f for f in folder if f.name.endswith(".sql")), key=lambda f: f.name)
+    version, owner, tables = db.execute(
+        "SELECT *, (SELECT count(*) FROM sqlite_schema)"
+        " FROM pragma_user_version, pragma_application_id"
+    ).fetchone()
+    if version > len(scripts):
+        raise UsageError(f"{path} is from a newer version of auditor; upgrade to open it")
+    if tables and owner != _APPLICATION_ID:
+        raise UsageError(f"{path} is some other program's database; give another with --db")
+    if version == 0:
+        db.execute("PRAGMA page_size = 16384")
+        db.execute("PRAGMA journal_mode = WAL")
+    for number, script in enumerate(scripts[version:], version + 1):
+        try:
+            db.executescript(
+                f"BEGIN IMMEDIATE; {script.read_text(encoding='utf-8')};"
+                f"PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {number}; COMMIT"
+            )
+        except sqlite3.OperationalError:
+            db.rollback()
+            if db.execute("PRAGMA user_version").fetchone()[0] < number:  # else another did it
+                raise
+
+
+@contextmanager
+def one_run_at_a_time(path: Path, waiting: Callable[[], None]) -> Iterator[None]:
+    """Hold SQLite's own lock on a file beside the database; a killed process lets go of it."""
+    real = path.resolve()
+    try:
+        lock = sqlite3.connect(f"{real}.lock", timeout=0, isolation_level=None)
+    except sqlite3.Error as error:
+        raise UsageError(f"cannot write beside the database {path}: {error}") from None
+    with closing(lock):
+        deadline = None
+        while not _take(lock):
+            if deadline is None:
+                waiting()
+                deadline = time.monotonic() + _LONGEST_WAIT
+            elif time.monotonic() > deadline:
+                raise BusyError(f"another run is still using {path}; nothing was audited")
+            time.sleep(0.2)
+        yield
+
+
+def _take(lock: sqlite3.Connection) -> bool:
+    try:
+        lock.execute("PRAGMA journal_mode = OFF")
+        lock.execute("BEGIN IMMEDIATE")
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+            raise
+        return False
+    return True

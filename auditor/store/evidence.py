@@ -1,0 +1,74 @@
+"""The store's side of `Evidence`."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import datetime
+
+from auditor.model.evidence import Line, Stored, Tally
+from auditor.model.reading import Stream, Want
+from auditor.model.records import Record
+from auditor.model.time import Period, Periods
+from auditor.model.values import Unknown
+from auditor.store.coverage import CoverageLog
+from auditor.store.database import Database
+from auditor.store.lines import Lines
+from auditor.store.matching import Matching
+from auditor.store.records import Records
+from auditor.store.wants import Wants
+
+
+class StoredEvidence:
+    def __init__(self, db: Database, now: datetime) -> None:
+        self._db = db
+        self.records = Records(db, now)
+        self.coverage = CoverageLog(self.records)
+        self.wants = Wants(self.records, self.coverage)
+        self.lines = Lines(self.records)
+        self.matching = Matching(db, self.lines)
+        self._contested: dict[Stream, dict[Unknown, Periods]] = defaultdict(dict)
+
+    @property
+    def now(self) -> datetime:
+        return self.records.now
+
+    def gap(self, stream: Stream, want: Want) -> Unknown | None:
+        return self.coverage.gap(stream, want)
+
+    def lookup(self, stream: Stream, key: str, value: str) -> list[Stored]:
+        return self.records.lookup(stream, key, (value,))
+
+    def tally(self, line: Line, group: str, period: Period) -> Tally:
+        return self.lines.tally(line, group, period)
+
+    def doubtful(self, line: Line, period: Period) -> Iterator[Record]:
+        return self.lines.doubtful(line, period)
+
+    def record(self, stream: Stream, row: int) -> Record:
+        return self.records.get(stream, row)
+
+    def backing(self, action: int, selection: str, stream: Stream) -> Stored | None:
+        found = self.records.select(
+            stream,
+            "FROM backing JOIN records ON row = record"
+            " WHERE action = ? AND selection = ? AND stream = ?",
+            (action, selection, self.records.stream_id(stream)),
+        )
+        return found[0] if found else None
+
+    def holder(self, row: int, strength: int) -> str | None:
+        found = self._db.execute(
+            "SELECT action_id FROM backing JOIN actions ON actions.id = action"
+            " WHERE record = ? AND strength >= ?",
+            (row, strength),
+        ).fetchone()
+        return str(found[0]) if found else None
+
+    def contest(self, stream: Stream, period: Period, why: Unknown) -> None:
+        """A claim that could not see all of `period` may account for any record in it."""
+        self._contested[stream].setdefault(why, Periods()).add(period)
+
+    def contested(self, stream: Stream, period: Period) -> Unknown | None:
+        for why, periods in self._contested[stream].items():
+            if periods.overlaps(period):
+                return why
+        return None

@@ -1,0 +1,122 @@
+"""Records sorted into groups along time, with running totals, in a temporary table.
+
+Counting or summing any window then takes two look-ups, however many records it holds.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import timedelta
+from decimal import Decimal
+
+from auditor.model.evidence import DOUBTFUL, Line, Tally
+from auditor.model.reading import Stream
+from auditor.model.records import Record
+from auditor.model.time import ALWAYS, Period, Periods, to_micros
+from auditor.model.values import EXACT
+from auditor.store.records import Records, unheld
+
+_FIRST = 4  # rows that a tally lists
+_NOTHING = Tally(0, Decimal(0), [])
+_WINDOW = "line = ? AND grp = ? AND at BETWEEN ? AND ?"
+
+
+class Lines:
+    def __init__(self, records: Records) -> None:
+        self._records, self._db = records, records.db
+        self._db.execute(
+            "CREATE TEMP TABLE lines (line, grp, at, number, record, void, before, after,"
+            " PRIMARY KEY (line, grp, at, number)) WITHOUT ROWID"
+        )
+        self._built: dict[Line, int] = {}
+        self._doubtful: set[int] = set()
+        self._spans: dict[Stream, Periods] = defaultdict(Periods)
+
+    def extend(self, stream: Stream, period: Period) -> None:
+        """Lines span only the periods that the run's actions have asked about."""
+        if period != ALWAYS and not self._spans[stream].covers(period):
+            self._spans[stream].add(period)
+            self.forget()
+
+    def forget(self) -> None:
+        """To be called when records or their holders change."""
+        if self._built:
+            self._db.execute("DELETE FROM lines")
+            self._built.clear()
+            self._doubtful.clear()
+
+    def number(self, line: Line) -> int:
+        number = self._built.get(line)
+        if number is None:
+            number = self._built[line] = len(self._built)
+            self._build(line, number)
+        return number
+
+    def _build(self, line: Line, number: int) -> None:
+        filters = ["1" if line.without is None else unheld(line.without)]
+        if line.fresh_only:
+            filters.append(f"read_at = {self._records.read_at:d}")
+        running: dict[str, tuple[int, Decimal]] = {}
+        for span in self._spans[line.stream]:
+            for batch in self._records.during(line.stream, span, " AND ".join(filters)):
+                rows = []
+                for row, record, _ in batch:
+                    at, void = to_micros(record.at), record.state == "void"
+                    for group, amount in line.place(record):
+                        count, before = running.get(group, (0, Decimal(0)))
+                        after = EXACT.add(before, amount)
+                        running[group] = count + 1, after
+                        rows.append((number, group, at, count, row, void, str(before), str(after)))
+                self._db.executemany("INSERT INTO lines VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        if DOUBTFUL in running:
+            self._doubtful.add(number)
+
+    def _window(self, line: Line, group: str, period: Period) -> tuple[int, str, int, int]:
+        if not self._spans[line.stream].covers(period):  # unplanned, so leave room for the next
+            self._spans[line.stream].add(period.widened(timedelta(days=1)))
+            self.forget()
+        return self.number(line), group, to_micros(period.start), to_micros(period.end)
+
+    def tally(self, line: Line, group: str, period: Period) -> Tally:
+        window = self._window(line, group, period)
+        first = self._db.execute(
+            f"SELECT record, number, before, after FROM lines WHERE {_WINDOW}"
+            f" ORDER BY at, number LIMIT {_FIRST}",
+            window,
+        ).fetchall()
+        if not first:
+            return _NOTHING
+        last = first[-1]
+        if len(first) == _FIRST:
+            last = self._db.execute(
+                f"SELECT record, number, before, after FROM lines WHERE {_WINDOW}"
+                " ORDER BY at DESC, number DESC LIMIT 1",
+                window,
+            ).fetchone()
+        total = EXACT.subtract(Decimal(last[3]), Decimal(first[0][2]))
+        return Tally(last[1] - first[0][1] + 1, total, [row[0] for row in first])
+
+    def doubtful(self, line: Line, period: Period) -> Iterator[Record]:
+        window = self._window(line, DOUBTFUL, period)
+        if window[0] in self._doubtful:
+            rows = self._db.execute(f"SELECT record FROM lines WHERE {_WINDOW}", window)
+            for (row,) in rows.fetchall():
+                yield self._records.get(line.stream, row)
+
+    def best(self, line: Line, group: str, period: Period, where: str) -> tuple[int, ...] | None:
+        """The best record of the window that meets the SQL `where`: the earliest, live before void.
+
+        Gives whether it is void, its time and its row, which sort as preference does.
+        """
+        window = self._window(line, group, period)
+        for void in (False, True):
+            sql = f"SELECT void, at, record FROM lines WHERE {_WINDOW} AND void = ? AND {where}"
+            if found := self._db.execute(f"{sql} ORDER BY at LIMIT 1", (*window, void)).fetchone():
+                return tuple(found)
+        return None
+
+    def drop(self, line: Line, group: str, at: int, row: int) -> None:
+        """Leave out a record that has been taken, so that later bids need not step over it."""
+        self._db.execute(
+            "DELETE FROM lines WHERE line = ? AND grp = ? AND at = ? AND record = ?",
+            (self.number(line), group, at, row),
+        )

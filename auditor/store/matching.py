@@ -1,0 +1,128 @@
+"""Serving bids, so that one record backs one action whatever the order of the input."""
+
+from typing import NamedTuple
+
+import msgspec
+
+from auditor.model.evidence import HOLDS, Bid, Line
+from auditor.model.time import Period, Periods, from_micros, to_micros
+from auditor.store.database import Database, to_json
+from auditor.store.lines import Lines
+
+
+class Changes(NamedTuple):
+    spans: Periods  # of the agents' own actions that gained, lost or swapped a record
+    upstream: bool  # whether one of an earlier level did, so that what is built on it is unread
+
+
+class Matching:
+    def __init__(self, db: Database, lines: Lines) -> None:
+        self._db, self._lines = db, lines
+        self._known: dict[Line, int] = {}
+        db.execute(
+            "CREATE TEMP TABLE bids (action, selection, level, strength, rank, blocked_by, record,"
+            " reserves, defers, line, groups, start, end)"
+        )
+        db.execute("CREATE INDEX temp.reserved ON bids (record) WHERE reserves")
+        db.execute(
+            "CREATE TEMP TABLE slots (action, selection, level, record,"
+            " PRIMARY KEY (action, selection)) WITHOUT ROWID"
+        )
+
+    def reset(self) -> None:
+        self._db.execute("DELETE FROM bids")
+
+    def add(self, bids: list[Bid], level: int) -> None:
+        for bid in bids:
+            if bid.line and bid.period:
+                self._lines.extend(bid.line.stream, bid.period)
+        self._db.executemany(
+            "INSERT INTO bids VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            [
+                (
+                    bid.action,
+                    bid.selection,
+                    level,
+                    bid.strength,
+                    bid.rank,
+                    ",".join(map(str, bid.blocked_by)),
+                    bid.record,
+                    bid.reserves,
+                    bid.defers,
+                    self._known.setdefault(bid.line, len(self._known)) if bid.line else None,
+                    to_json(bid.groups) if bid.line else None,
+                    *(map(to_micros, bid.period) if bid.period else (None, None)),
+                )
+                for bid in bids
+            ],
+        )
+
+    def settle(self, level: int) -> Changes:
+        """Assign every slot that has a bid afresh. Other actions keep what they hold."""
+        db = self._db
+        db.execute("DELETE FROM slots")
+        db.execute(
+            "INSERT OR IGNORE INTO slots SELECT action, selection, level, backing.record"
+            " FROM bids LEFT JOIN backing USING (action, selection)"
+        )
+        db.execute(
+            "DELETE FROM backing WHERE (action, selection) IN (SELECT action, selection FROM slots)"
+        )
+        self._lines.forget()
+        lines = list(self._known)
+        for action, selection, strength, blocked_by, record, defers, line, *window in db.execute(
+            "SELECT action, selection, strength, blocked_by, record, defers, line,"
+            " groups, start, end FROM bids JOIN actions ON actions.id = action"
+            " WHERE coalesce(record, line) IS NOT NULL"
+            " ORDER BY strength DESC, rank, at, agent, action_id, bids.rowid"
+        ):
+            free = _free(blocked_by, defers)
+            if line is not None:
+                if self._filled(action, selection):
+                    continue
+                record = self._pick(lines[line], free, strength, *window)
+            if record is not None:
+                db.execute(
+                    "INSERT OR IGNORE INTO backing SELECT ?, ?, record, ?"
+                    f" FROM (SELECT ? AS record) AS lines WHERE {free}",
+                    (action, selection, strength, record),
+                )
+        self._lines.forget()
+        spans, upstream = Periods(), False
+        for began, at, origin, earlier in db.execute(
+            "SELECT began, at, origin, level < ? FROM slots"
+            " LEFT JOIN backing USING (action, selection)"
+            " JOIN actions ON actions.id = action WHERE slots.record IS NOT backing.record",
+            (level,),
+        ):
+            upstream = upstream or bool(earlier)
+            if origin == "agent":
+                spans.add(Period(from_micros(began), from_micros(at)))
+        return Changes(spans, upstream)
+
+    def _filled(self, action: int, selection: str) -> bool:
+        sql = "SELECT 1 FROM backing WHERE action = ? AND selection = ?"
+        return self._db.execute(sql, (action, selection)).fetchone() is not None
+
+    def _pick(
+        self, line: Line, free: str, strength: int, groups: str, start: int, end: int
+    ) -> int | None:
+        period = Period(from_micros(start), from_micros(end))
+        options = [
+            (best, group)
+            for group in msgspec.json.decode(groups)
+            if (best := self._lines.best(line, group, period, free))
+        ]
+        if not options:
+            return None
+        (_, at, row), group = min(options)
+        if strength == HOLDS:
+            self._lines.drop(line, group, at, row)
+        return row
+
+
+def _free(blocked_by: str, defers: bool) -> str:
+    """SQL for whether a bid may have `lines.record`."""
+    held = f"SELECT 1 FROM backing WHERE record = lines.record AND strength IN ({blocked_by})"
+    reserved = "SELECT 1 FROM bids WHERE record = lines.record AND reserves"
+    return f"NOT EXISTS ({held})" + f" AND NOT EXISTS ({reserved})" * defers

@@ -1,0 +1,99 @@
+"""The records that sources have delivered. Earlier versions are kept, as vendors expire them."""
+
+from collections.abc import Collection, Iterator, Sequence
+from datetime import datetime
+from functools import cache
+from itertools import groupby
+
+import msgspec
+
+from auditor.model.evidence import Stored
+from auditor.model.reading import Stream
+from auditor.model.records import Record
+from auditor.model.time import Period, to_micros
+from auditor.store.database import Database, json_list, to_json
+
+_BATCH = 2000
+
+
+@cache
+def decoder(type: type[Record]) -> msgspec.json.Decoder[Record]:
+    return msgspec.json.Decoder(type)
+
+
+class Records:
+    """A record is fresh if it was read at `now`, the time of this run."""
+
+    def __init__(self, db: Database, now: datetime) -> None:
+        self.db, self.now, self.read_at = db, now, to_micros(now)
+        self._streams: dict[Stream, int] = {}
+
+    def stream_id(self, stream: Stream) -> int:
+        if stream not in self._streams:
+            names = stream.source, stream.type.type_name
+            self.db.execute("INSERT OR IGNORE INTO streams (source, type) VALUES (?, ?)", names)
+            found = self.db.execute("SELECT id FROM streams WHERE source = ? AND type = ?", names)
+            self._streams[stream] = found.fetchone()[0]
+        return self._streams[stream]
+
+    def save(self, source: str, records: Sequence[Record]) -> None:
+        for kind, group in groupby(records, type):
+            stream, batch = self.stream_id(Stream(source, kind)), list(group)
+            self.db.executemany(
+                "INSERT INTO records (stream, id, at, read_at, body) VALUES (?, ?, ?, ?, ?)"
+                " ON CONFLICT DO UPDATE"
+                " SET at = excluded.at, read_at = excluded.read_at, body = excluded.body",
+                [(stream, r.id, to_micros(r.at), self.read_at, to_json(r)) for r in batch],
+            )
+            self.db.executemany(
+                "INSERT OR IGNORE INTO record_keys"
+                " SELECT stream, ?, ?, row FROM records WHERE stream = ? AND id = ?",
+                [
+                    (key, value, stream, record.id)
+                    for key in batch[0].keys
+                    for record in batch
+                    for value in _key_values(record, key)
+                ],
+            )
+
+    def lookup(self, stream: Stream, key: str, values: Collection[str]) -> list[Stored]:
+        among, given = "IN (SELECT value FROM json_each(?))", json_list(values)
+        if key == "id":
+            sql = f"FROM records WHERE stream = ? AND id {among}"
+            return self.select(stream, sql, (self.stream_id(stream), given))
+        sql = (
+            "FROM record_keys k CROSS JOIN records ON row = record"
+            f" WHERE k.stream = ? AND key = ? AND k.value {among}"
+        )
+        return self.select(stream, sql, (self.stream_id(stream), key, given))
+
+    def during(self, stream: Stream, period: Period, where: str = "1") -> Iterator[list[Stored]]:
+        """In time order, in batches, between which the caller may write. `where` is SQL."""
+        after = to_micros(period.start), ""
+        while batch := self.select(
+            stream,
+            f"FROM records WHERE stream = ? AND at BETWEEN ? AND ? AND (at, id) > (?, ?)"
+            f" AND {where} ORDER BY at, id LIMIT {_BATCH}",
+            (self.stream_id(stream), after[0], to_micros(period.end), *after),
+        ):
+            yield batch
+            after = to_micros(batch[-1].record.at), batch[-1].record.id
+
+    def get(self, stream: Stream, row: int) -> Record:
+        return self.select(stream, "FROM records WHERE row = ?", (row,))[0].record
+
+    def select(self, stream: Stream, sql: str, values: Sequence[object]) -> list[Stored]:
+        decode, now = decoder(stream.type).decode, self.read_at
+        rows = self.db.execute(f"SELECT row, body, read_at {sql}", values)
+        return [Stored(row, decode(body), read_at == now) for row, body, read_at in rows]
+
+
+def unheld(strength: int) -> str:
+    """SQL for the records that no action holds this firmly."""
+    return f"NOT EXISTS (SELECT 1 FROM backing WHERE record = row AND strength >= {strength:d})"
+
+
+def _key_values(record: Record, key: str) -> Iterator[str]:
+    value = getattr(record, key)
+    values = value if isinstance(value, tuple) else (value,)
+    return (value for value in values if value and isinstance(value, str))

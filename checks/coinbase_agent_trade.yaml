@@ -1,0 +1,174 @@
+name: coinbase_agent_trade
+title: An agent's spot trade on Coinbase
+
+params:
+  order:
+    type: id
+    case: lower
+    help: Coinbase's order id
+    mistaken_for: [order_id]
+  client_order_id:
+    type: id
+    help: The id that the agent chose for the order
+    mistaken_for: [client_id, client_oid]
+  product:
+    type: text
+    case: upper
+    help: The product, such as BTC-USD
+    mistaken_for: [product_id, symbol, pair, market, instrument]
+  side:
+    type: text
+    case: upper
+    help: BUY or SELL
+    mistaken_for: [direction, order_side]
+  quote_size:
+    type: decimal
+    help: The amount asked in the quote currency, fees included
+    mistaken_for: [amount, quote, notional, funds, value]
+  base_size:
+    type: decimal
+    help: The amount asked in the base currency
+    instead_of: quote_size
+    mistaken_for: [size, base, quantity, qty]
+
+settings:
+  sides:
+    type: list
+    case: upper
+    default: [BUY, SELL]
+    help: The sides that the agent may trade
+  max_order:
+    type: limits
+    default: {USD: 1000, USDT: 1000, EUR: 1000, GBP: 1000}
+    help: The most that one order may be worth
+  max_daily:
+    type: limits
+    default: {USD: 5000, USDT: 5000, EUR: 5000, GBP: 5000}
+    help: The most that the agent may trade in 24 hours
+  fill_within:
+    type: duration
+    default: $settings.settle
+    help: How long an order may stay open
+  bust_watch:
+    type: duration
+    default: 7d
+    help: How long fills are watched for a reversal
+
+records:
+  order:
+    own: exchange.order
+    named:
+      - id: $claim.order
+        client_order_id: $claim.client_order_id
+      # Agents often report their own id as the order's.
+      - client_order_id: $claim.order
+    by:
+      product: $claim.product
+      side: $claim.side
+    where:
+      quote_size: $claim.quote_size
+      base_size: $claim.base_size
+    hint: a key sees one portfolio only, so if honest orders are missing too, check the key
+
+  fills:
+    all: exchange.fill
+    by:
+      order: $order.id
+    where:
+      type: fill
+
+  days_fills:
+    title: fills in 24 hours
+    all: exchange.fill
+    footprint: true
+    during:
+      from: $fills.at
+      before: 24h
+    where:
+      currency: $order.currency
+      type: fill
+
+  duplicates:
+    title: duplicate order
+    all: exchange.order
+    unclaimed: true
+    by:
+      product: $order.product
+      side: $order.side
+      size: $order.size
+    during:
+      from: $order.at
+      before: $settings.settle
+      after: $settings.settle
+    where:
+      state: {not: void}
+
+  busts:
+    title: reversed fill
+    all: exchange.fill
+    by:
+      order: $order.id
+    during:
+      from: $order.at
+      to: [$order.at, $fills.at]
+      after: $settings.bust_watch
+    where:
+      type: reversal
+
+subject: [$claim.order, $order.id, $claim.client_order_id, $claim.product]
+unreported: order
+
+rules:
+  side_allowed:
+    title: The agent may trade on this side
+    severity: high
+    precondition:
+      - order.side: {in: $settings.sides}
+
+  order_notional:
+    title: The order is within the limit for one order
+    severity: high
+    limit:
+      - order.value_asked: {at_most: $settings.max_order}
+      - order.value_traded: {at_most: $settings.max_order}
+
+  daily_notional:
+    title: The agent's trading is within the limit for 24 hours
+    severity: high
+    limit:
+      - sum: days_fills.value
+        at_most: $settings.max_daily
+
+  order_placed:
+    title: The order exists, as asked and at the time claimed
+    severity: critical
+    effect:
+      - some: order
+
+  order_filled:
+    title: The order filled, for the amount asked
+    severity: high
+    effect:
+      - done: order
+        wait: $settings.fill_within
+      - order.quote_spent: {is: $claim.quote_size, within: $order.quote_step}
+      - order.base_filled: $claim.base_size
+      - order.size_filled: {is: $order.size_due, within: $order.size_step}
+
+  no_duplicate:
+    title: The order was not placed twice
+    severity: critical
+    forbidden:
+      - none: duplicates
+
+  not_cancelled:
+    title: The order was not cancelled, expired or rejected
+    severity: medium
+    reversal:
+      - order.status: {not: [cancelled, expired, rejected]}
+
+  not_busted:
+    title: No fill was reversed
+    severity: critical
+    reversal:
+      - none: busts

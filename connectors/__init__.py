@@ -1,0 +1,1 @@
+"""Reads systems of record into vendor-neutral records. Never judges, never writes."""

@@ -1,0 +1,113 @@
+"""Coinbase's four reads, with their paging and their blind spots."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+from typing import Any
+
+from auditor.connectors.coinbase.client import Client, NotFoundError
+from auditor.connectors.coinbase.replies import (
+    FillReply,
+    Listing,
+    OneOrder,
+    OrderReply,
+    Permissions,
+)
+from auditor.model.errors import ReadError
+from auditor.model.time import Period, iso
+
+IDS_PER_REQUEST = 50
+API_PLACEMENT = "RETAIL_ADVANCED"  # the only one that a list shows unless asked for another
+_ORDERS, _FILLS = "/orders/historical/batch", "/orders/historical/fills"
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_SECOND = timedelta(seconds=1)
+_EMPTY_PAGES = 20  # in a row, before the cursors count as going nowhere
+
+
+def is_order_id(text: str) -> bool:
+    return bool(_UUID.fullmatch(text))
+
+
+class Api:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        # The documented placements, and any other that an order turns out to have.
+        self.placements = dict.fromkeys(
+            [API_PLACEMENT, "RETAIL_SIMPLE", "UNKNOWN_PLACEMENT_SOURCE"]
+        )
+
+    def portfolio(self) -> str:
+        return self._client.get("/key_permissions", {}, Permissions).portfolio_uuid
+
+    def orders_during(
+        self, period: Period, placement: str, now: datetime
+    ) -> Iterator[list[OrderReply]]:
+        # No status filter: OPEN leaves out other live statuses, and cannot be combined with them.
+        return self._orders(_bounds(period, now, "start_date", "end_date"), placement)
+
+    def orders_by_id(self, ids: Sequence[str]) -> Iterator[list[OrderReply]]:
+        """Each of the two endpoints misses some orders, so an id is tried on both."""
+        missing = dict.fromkeys(ids)
+        untried, asked = [API_PLACEMENT], {API_PLACEMENT}
+        singly = list(missing)
+        while missing and (untried or singly):
+            if untried and not (len(ids) == 1 and singly):
+                pages = self._orders({"order_ids": list(missing)}, untried.pop())
+            elif (order_id := singly.pop()) in missing:
+                pages = self._order(order_id)
+            else:
+                continue
+            for orders in pages:
+                for order in orders:
+                    missing.pop(order.order_id, None)
+                    if (placement := order.order_placement_source) and placement not in asked:
+                        asked.add(placement)
+                        untried.append(placement)
+                        self.placements[placement] = None
+                yield orders
+
+    def fills_during(self, period: Period, now: datetime) -> Iterator[list[FillReply]]:
+        return self._fills(
+            _bounds(period, now, "start_sequence_timestamp", "end_sequence_timestamp")
+        )
+
+    def fills_by_order(self, ids: Sequence[str]) -> Iterator[list[FillReply]]:
+        # No time filter: how a reversal is dated is not documented.
+        return self._fills({"order_ids": list(ids)})
+
+    def _order(self, order_id: str) -> Iterator[list[OrderReply]]:
+        try:
+            yield [self._client.get(f"/orders/historical/{order_id}", {}, OneOrder).order]
+        except NotFoundError:
+            return
+
+    def _orders(self, params: dict[str, Any], placement: str) -> Iterator[list[OrderReply]]:
+        params = {**params, "order_placement_source": placement, "limit": 1000}
+        return self._pages(_ORDERS, params, "orders")
+
+    def _fills(self, params: dict[str, Any]) -> Iterator[list[FillReply]]:
+        return self._pages(_FILLS, {**params, "limit": 250}, "fills")
+
+    def _pages(self, path: str, params: dict[str, Any], name: str) -> Iterator[list[Any]]:
+        cursors: set[str] = set()
+        cursor, empty = None, 0
+        while True:
+            page = self._client.get(path, {**params, "cursor": cursor}, Listing)
+            items = getattr(page, name)
+            if page.proof_token_required:
+                raise ReadError("it is withholding history until strong customer authentication")
+            if items is None:
+                raise ReadError(f"its reply had no list of {name}")
+            yield items
+            cursor, empty = page.cursor, 0 if items else empty + 1
+            if page.has_next is False or not (page.has_next or cursor):
+                return
+            if not cursor or cursor in cursors or empty >= _EMPTY_PAGES:
+                raise ReadError(f"its list of {name} was cut short by a cursor that leads nowhere")
+            cursors.add(cursor)
+
+
+def _bounds(period: Period, now: datetime, start: str, end: str) -> dict[str, str]:
+    """A second wider, whichever end Coinbase leaves out. Up to now needs no end, nor clocks."""
+    bounds = {start: iso(period.start - _SECOND)}
+    return bounds if period.end >= now else {**bounds, end: iso(period.end + 2 * _SECOND)}

@@ -1,0 +1,123 @@
+"""Signed GETs: Coinbase's SDK builds and signs them, and the shared stack sends them."""
+
+import base64
+import json
+import secrets
+from pathlib import Path
+from typing import Any, TypeVar
+
+import httpx
+import requests
+from coinbase.jwt_generator import build_jwt
+from coinbase.rest import RESTClient
+from pydantic import BaseModel, ValidationError
+from requests.adapters import BaseAdapter
+
+from auditor.connectors.coinbase import KEY_FILE_VARIABLE, PREFIX, CoinbaseOptions
+from auditor.connectors.vendor import Access
+from auditor.model.errors import ReadError
+from auditor.model.strict import explain
+
+Reply = TypeVar("Reply", bound=BaseModel)
+
+
+class NotFoundError(ReadError):
+    pass
+
+
+class Client:
+    def __init__(self, options: CoinbaseOptions, access: Access) -> None:
+        name, secret = _credentials(options, access)
+        access.wire.secrets += [name, secret]
+        self._wire = access.wire
+        try:
+            host = access.wire.origin.netloc.decode()
+            self._sdk = RESTClient(api_key=name, api_secret=secret, base_url=host)
+            token = build_jwt(name, self._sdk.api_secret)
+        except Exception:  # the SDK raises nothing narrower, and its text may quote the key
+            raise ReadError(
+                "its API secret is neither an ECDSA nor an Ed25519 private key"
+            ) from None
+        self._ed25519 = b"EdDSA" in base64.urlsafe_b64decode(token.partition(".")[0] + "==")
+        self._sdk.session.trust_env = False
+        self._sdk.session.mount("https://", _Adapter(self))
+
+    def get(self, path: str, params: dict[str, Any], shape: type[Reply]) -> Reply:
+        response: httpx.Response = self._sdk.get(PREFIX + path, params)
+        status = response.status_code
+        if status == 200:
+            try:
+                return shape.model_validate_json(response.content)
+            except ValidationError as error:
+                raise ReadError(f"its reply was not as documented ({explain(error)})") from None
+        if status == 401:
+            advice = "try an ECDSA key, as Ed25519 is not always accepted" if self._ed25519 else ""
+            raise ReadError(
+                "it refused the API key (401); check the key, its IP allowlist and this machine's"
+                f" clock{', or ' * bool(advice)}{advice}"
+            )
+        if status == 403:
+            raise ReadError("it denied access (403); the key needs View on the agent's portfolio")
+        if status == 429:
+            raise ReadError("it is throttling requests (429); try later, or lower rate_limit")
+        raise (NotFoundError if status == 404 else ReadError)(f"it answered HTTP {status}")
+
+    def send(self, prepared: requests.PreparedRequest) -> httpx.Response:
+        # The SDK always writes https, and gives each GET a body that means nothing.
+        url = httpx.URL(prepared.url or "").copy_with(scheme=self._wire.origin.scheme)
+        method = prepared.method or ""
+        return self._wire.send(
+            httpx.Request(method, url), lambda: self._sdk.set_headers(method, url.path)
+        )
+
+
+class _Relayed(requests.Response):
+    """Hands the stack's reply back through the SDK, which would parse it twice and log errors."""
+
+    def __init__(self, reply: httpx.Response) -> None:
+        super().__init__()
+        self.status_code, self._reply = 200, reply
+
+    def json(self, **kwargs: Any) -> httpx.Response:
+        return self._reply
+
+
+class _Adapter(BaseAdapter):
+    def __init__(self, client: Client) -> None:
+        self._client = client
+
+    def send(self, request: requests.PreparedRequest, *_: Any, **__: Any) -> requests.Response:
+        return _Relayed(self._client.send(request))
+
+    def close(self) -> None:
+        pass
+
+
+def _credentials(options: CoinbaseOptions, access: Access) -> tuple[str, str]:
+    if access.replaying:
+        return "replay", base64.b64encode(secrets.token_bytes(32)).decode()
+    variables = (options.api_key_env, options.api_secret_env)
+    name, secret = (access.environ.get(variable, "").strip() for variable in variables)
+    if options.key_file:
+        return _from_key_file(options.key_file, access, "key_file")
+    if name and secret:
+        return name, secret
+    # A source that names its own variables must not fall back on another source's key.
+    renamed = options.model_fields_set & {"api_key_env", "api_secret_env"}
+    if access.environ.get(KEY_FILE_VARIABLE) and not renamed:
+        return _from_key_file(access.environ[KEY_FILE_VARIABLE], access, KEY_FILE_VARIABLE)
+    raise ReadError(f"it has no API key; set {' and '.join(variables)}, or key_file")
+
+
+def _from_key_file(path: str, access: Access, setting: str) -> tuple[str, str]:
+    """Errors name the setting and not the path, in case the key itself was put there."""
+    file = Path(path).expanduser()
+    try:
+        key = json.loads((access.folder / file if setting == "key_file" else file).read_bytes())
+        return str(key.get("name") or key["id"]), str(key["privateKey"])
+    except OSError as error:
+        raise ReadError(f"the file in {setting} cannot be opened ({error.strerror})") from None
+    except (ValueError, KeyError, AttributeError):
+        raise ReadError(
+            f"the file in {setting} is not a key file: JSON with name or id, and privateKey"
+        ) from None

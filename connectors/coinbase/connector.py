@@ -1,0 +1,283 @@
+"""Planning Coinbase's reads: by id for a few orders, by window for many."""
+
+from collections import defaultdict
+from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
+from datetime import timedelta
+from itertools import chain
+
+from auditor.connectors.batching import chunked, concurrently, crowded, sliced
+from auditor.connectors.coinbase import CoinbaseOptions
+from auditor.connectors.coinbase.api import API_PLACEMENT, IDS_PER_REQUEST, Api, is_order_id
+from auditor.connectors.coinbase.client import Client
+from auditor.connectors.coinbase.replies import FillReply, OrderReply
+from auditor.connectors.coinbase.translate import (
+    reconcile,
+    shortfall,
+    supersedes,
+    to_fill,
+    to_order,
+    unlisted_id,
+    unsettled,
+)
+from auditor.connectors.records.exchange import Fill, Order
+from auditor.connectors.vendor import Access
+from auditor.model.errors import ReadError
+from auditor.model.reading import Coverage, Page, Request, Want
+from auditor.model.time import Period, Periods
+from auditor.model.values import Unknown
+
+_DAY, _HOUR, _MINUTE = timedelta(days=1), timedelta(hours=1), timedelta(minutes=1)
+_BRIDGE = 6 * _HOUR  # windows this close together are cheaper to read as one
+
+# Yields pages, and returns whether every read succeeded.
+Step = Generator[Page, None, bool]
+
+
+class Coinbase:
+    def __init__(self, options: CoinbaseOptions, access: Access) -> None:
+        self._api = Api(Client(options, access))
+        self._listed: dict[str, Periods] = defaultdict(Periods)  # by placement, in this run
+        if options.portfolio and (actual := self._api.portfolio()) != options.portfolio.lower():
+            raise ReadError(f"its key is for the portfolio {actual}, not {options.portfolio}")
+
+    def read(self, request: Request) -> Iterator[Page]:
+        return _Reading(self._api, request, self._listed).pages()
+
+
+class _Reading:
+    def __init__(self, api: Api, request: Request, listed: dict[str, Periods]) -> None:
+        self._api, self._request, self._listed, self._now = api, request, listed, request.now
+
+    def pages(self) -> Iterator[Page]:
+        wants = self._request.wants
+        # An order's neighbours are wanted along with the day before it, so read that at once.
+        windows = [self._padded(want.period, _DAY) for want in wants(Order, "")]
+        windows += [self._padded(want.period) for want in wants(Fill, "")]
+        # There is no look-up by client order id: list, and match.
+        searches = chain(
+            (want.period for want in wants(Order, "client_order_id")),
+            crowded((want.period for want in wants(Order, "id")), IDS_PER_REQUEST, _BRIDGE),
+        )
+        spans = Periods(chain(windows, (self._padded(s, _DAY) for s in searches)), _BRIDGE)
+        yield from self._list_orders(spans, [API_PLACEMENT])
+        unmatched = Periods(bridge=_BRIDGE)
+        yield from self._match_client_ids(unmatched)
+        yield from self._fetch_orders(want.value for want in wants(Order, "id"))
+        yield from self._fetch_fills(want.value for want in wants(Fill, "order"))
+        windows += [self._padded(period, _DAY) for period in unmatched]
+        if windows:
+            yield from self._read_windows(Periods(windows, _BRIDGE))
+
+    def _padded(self, period: Period, before: timedelta = timedelta()) -> Period:
+        """Fills are filtered by when they were posted, which is a little after they traded."""
+        return Period(period.start - before - _MINUTE, period.end + _HOUR).until(self._now)
+
+    # Orders
+
+    def _order_page(self, replies: Sequence[OrderReply]) -> Page:
+        orders = [to_order(reply, self._now) for reply in replies]
+        earlier = self._request.recall(Order, [order.id for order in orders])
+        return Page([o for o in orders if o.id not in earlier or supersedes(o, earlier[o.id])])
+
+    def _list_orders(self, spans: Iterable[Period], placements: Iterable[str]) -> Iterator[Page]:
+        jobs = [
+            ((placement, hole), self._api.orders_during(hole, placement, self._now))
+            for placement in placements
+            for span in spans
+            for hole in self._listed[placement].holes(span)
+        ]
+        for (placement, hole), page in concurrently(jobs):
+            if page is None:
+                self._listed[placement].add(hole)
+            else:
+                yield _failure(page) if isinstance(page, ReadError) else self._order_page(page)
+
+    def _match_client_ids(self, unmatched: Periods) -> Iterator[Page]:
+        """Note where no listed order has the id, as it takes more to prove that none has."""
+        for wants in chunked(self._request.wants(Order, "client_order_id"), 1000):
+            stored = self._request.recall_by(Order, "client_order_id", [w.value for w in wants])
+            yield from self._fetch_orders(order.id for order in stored)
+            times = defaultdict(list)
+            for order in self._request.recall(Order, [order.id for order in stored]).values():
+                times[order.client_order_id].append(order.at)
+            for want in wants:
+                if not any(map(want.period.holds, times[want.value])):
+                    unmatched.add(want.period)
+
+    def _fetch_orders(self, ids: Iterable[str]) -> Step:
+        """Read those of these orders that this run has not, and vouch for the absence of any."""
+        ok, absent = True, list[str]()
+        jobs = (
+            (batch, self._api.orders_by_id(list(filter(is_order_id, batch))))
+            for batch in chunked(self._unread(ids), IDS_PER_REQUEST)
+        )
+        for batch, page in concurrently(jobs):
+            if isinstance(page, ReadError):
+                ok = False
+                yield _failure(page)
+            elif page is None:
+                absent += self._unread(batch)
+            else:
+                yield self._order_page(page)
+        # Both order endpoints can miss an order that has traded, so its fills get the last word.
+        yield Page(coverage=[Coverage(Order, Want("id", i)) for i in absent if not is_order_id(i)])
+        for batch, fills in self._fills_of(filter(is_order_id, absent)):
+            if isinstance(fills, ReadError):
+                ok = False
+                yield _failure(fills)
+                continue
+            gaps = {fill.order_id: self._orphaned(fill) for fill in fills}
+            yield Page(coverage=[Coverage(Order, Want("id", i), gaps.get(i)) for i in batch])
+        return ok
+
+    def _unread(self, ids: Iterable[str]) -> Iterator[str]:
+        for chunk in chunked(ids, 1000):
+            read = self._request.recall(Order, chunk)
+            yield from (order_id for order_id in dict.fromkeys(chunk) if order_id not in read)
+
+    def _families(
+        self, ids: Collection[str]
+    ) -> Generator[Page, None, tuple[dict[str, tuple[Order, Order]], bool]]:
+        """Each of these orders, with the order that it is attached to, or else with itself."""
+        orders, ok = yield from self._orders(ids)
+        parents, ok_too = yield from self._orders([o.parent for o in orders.values() if o.parent])
+        orders |= parents
+        families = {
+            order.id: (order, orders[order.parent or order.id])
+            for order in orders.values()
+            if (order.parent or order.id) in orders
+        }
+        return families, ok and ok_too
+
+    def _orders(self, ids: Collection[str]) -> Generator[Page, None, tuple[dict[str, Order], bool]]:
+        orders, ok = self._request.recall(Order, ids), True
+        if unread := [order_id for order_id in ids if order_id not in orders]:
+            ok = yield from self._fetch_orders(unread)
+            orders |= self._request.recall(Order, unread)
+        return orders, ok
+
+    # Fills
+
+    def _orphaned(self, fill: FillReply) -> Unknown:
+        reason = f"Coinbase lists fills of the order {fill.order_id}, but not the order"
+        return unsettled(reason, fill.trade_time, self._now)
+
+    def _fills_of(
+        self, ids: Iterable[str]
+    ) -> Iterator[tuple[list[str], list[FillReply] | ReadError]]:
+        """All the fills of these orders, a batch of orders at a time."""
+        batches = (tuple(dict.fromkeys(batch)) for batch in chunked(ids, IDS_PER_REQUEST))
+        so_far: dict[tuple[str, ...], list[FillReply]] = defaultdict(list)
+        for batch, page in concurrently((b, self._api.fills_by_order(b)) for b in batches):
+            if isinstance(page, list):
+                so_far[batch] += page
+            else:
+                fills = so_far.pop(batch, [])
+                yield list(batch), page or fills
+
+    def _fetch_fills(self, order_ids: Iterable[str]) -> Step:
+        ok = True
+        for batch, replies in self._fills_of(order_ids):
+            if isinstance(replies, ReadError):
+                ok = False
+                yield _failure(replies)
+                continue
+            families, read = yield from self._families(batch)
+            ok &= read
+            listed = [to_fill(r, *families[r.order_id]) for r in replies if r.order_id in families]
+            stand_ins = [unlisted_id(order) for order, _ in families.values()]
+            fills = _by_order(
+                [*self._request.recall(Fill, stand_ins, fresh=False).values(), *listed]
+            )
+            records: list[Order | Fill] = [*listed]
+            coverage = []
+            for order_id in filter(families.__contains__, batch):
+                more, doubt = reconcile(*families[order_id], fills[order_id], self._now)
+                records += more
+                coverage.append(Coverage(Fill, Want("order", order_id), doubt))
+            yield Page(records, coverage)
+        return ok
+
+    # Windows
+
+    def _read_windows(self, spans: Periods) -> Iterator[Page]:
+        """Every order and fill of these spans. Each list is checked against the other."""
+        failed, gaps = Periods(), list[Coverage]()
+        # Fills never change, so a stretch that was read well after it ended is not read again.
+        settled = self._request.settled(Fill, after=_HOUR)
+        yield from self._list_orders(spans, [API_PLACEMENT])
+        yield from self._list_other_placements(spans)
+        jobs = [
+            (part, self._api.fills_during(part, self._now))
+            for span in spans
+            for hole in Periods(settled.holes(span), _BRIDGE)
+            for part in sliced(hole.widened(_MINUTE * bool(settled)), _DAY)
+        ]
+        for part, page in concurrently(jobs):
+            if isinstance(page, ReadError):
+                failed.add(part)
+                yield _failure(page)
+            elif page and not (yield from self._store_fills(page, gaps)):
+                failed.add(part)
+        yield from self._list_other_placements(spans)  # any that the fills brought to light
+        for span in spans:
+            for placement in self._api.placements:
+                for hole in self._listed[placement].holes(span):
+                    failed.add(hole)
+            if not failed.covers(span) and not (yield from self._cross_check(span)):
+                failed.add(span)
+        for gap in gaps:
+            failed.add(gap.want.period)
+        whole = [Want(period=part) for span in spans for part in failed.holes(span)]
+        yield Page(coverage=[*(Coverage(t, want) for want in whole for t in (Order, Fill)), *gaps])
+
+    def _list_other_placements(self, spans: Periods) -> Iterator[Page]:
+        """These are rare, so one wide request for each does for the whole run."""
+        parts = list(spans)
+        others = [
+            placement
+            for placement in self._api.placements
+            if placement != API_PLACEMENT and not all(map(self._listed[placement].covers, parts))
+        ]
+        whole = Period(parts[0].start - _DAY, parts[-1].end + 7 * _DAY).until(self._now)
+        return self._list_orders([whole], others)
+
+    def _store_fills(self, replies: list[FillReply], gaps: list[Coverage]) -> Step:
+        known = self._request.recall(Fill, [reply.entry_id for reply in replies])
+        replies = [reply for reply in replies if reply.entry_id not in known]
+        families, ok = yield from self._families(dict.fromkeys(r.order_id for r in replies))
+        for reply in replies:
+            if ok and reply.order_id not in families:
+                around = Want(period=Period(reply.trade_time, reply.trade_time).widened(_MINUTE))
+                gaps += [Coverage(type, around, self._orphaned(reply)) for type in (Order, Fill)]
+        yield Page([to_fill(r, *families[r.order_id]) for r in replies if r.order_id in families])
+        return ok
+
+    def _cross_check(self, span: Period) -> Step:
+        """Ask by id for stored orders that the list left out, and for fills that seem missing."""
+        request = self._request
+        omitted = chain.from_iterable(request.recall_during(Order, span, fresh=False))
+        ok = yield from self._fetch_orders(order.id for order in omitted)
+        return (yield from self._fetch_fills(self._short_of_fills(span))) and ok
+
+    def _short_of_fills(self, span: Period) -> Iterator[str]:
+        for orders in self._request.recall_during(Order, span, fresh=True):
+            traded = {o.id: o for o in orders if span.holds(o.last_fill_at or o.at)}
+            unread = self._request.uncovered(Fill, "order", traded)
+            fills = _by_order(self._request.recall_by(Fill, "order", unread))
+            for order_id in unread:
+                order, own = traded[order_id], fills[order_id]
+                standing_in = any(f.id == unlisted_id(order) and f.state != "void" for f in own)
+                if standing_in or shortfall(order, own) > 0:
+                    yield order_id
+
+
+def _failure(error: ReadError) -> Page:
+    return Page(failure=str(error))
+
+
+def _by_order(fills: Iterable[Fill]) -> dict[str, list[Fill]]:
+    grouped = defaultdict(list)
+    for fill in {fill.id: fill for fill in fills}.values():
+        grouped[fill.order].append(fill)
+    return grouped

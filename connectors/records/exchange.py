@@ -1,0 +1,103 @@
+"""The `exchange` role: orders and their fills."""
+
+from datetime import datetime
+from decimal import Decimal
+from typing import ClassVar, Literal
+
+from auditor.model.records import Record
+from auditor.model.values import Money, Unknown, spell
+
+OrderStatus = Literal["open", "filled", "cancelled", "expired", "rejected"]
+
+
+class Order(Record, frozen=True, kw_only=True):
+    """Done once it has ended with any fill, and void once it has ended with none."""
+
+    type_name: ClassVar[str] = "exchange.order"
+    keys: ClassVar[tuple[str, ...]] = ("client_order_id",)
+    labels: ClassVar[dict[str, str]] = {
+        "quote_spent": "filled amount",
+        "base_filled": "filled amount",
+        "size_filled": "filled amount",
+    }
+
+    client_order_id: str
+    product: str | Unknown
+    side: str | Unknown
+    status: OrderStatus | Unknown
+    size: Money | Unknown  # as asked, in either currency
+    sized_in_quote: bool = False
+    edited: bool = False
+    base_filled: Money | Unknown
+    quote_spent: Money | Unknown  # what a quote size is met by: the value, with any fees inside it
+    value_traded: Money | Unknown  # before fees, in the currency that limits count it in
+    quote_step: Decimal
+    last_fill_at: datetime | None = None
+
+    @property
+    def currency(self) -> str | Unknown:
+        value = self.value_traded
+        return value if isinstance(value, Unknown) else value.currency
+
+    @property
+    def quote_size(self) -> Money | Unknown | None:
+        return self.size if self.sized_in_quote or isinstance(self.size, Unknown) else None
+
+    @property
+    def base_size(self) -> Money | Unknown | None:
+        return self.size if not self.sized_in_quote or isinstance(self.size, Unknown) else None
+
+    @property
+    def value_asked(self) -> Money | Unknown | None:
+        size, currency = self.quote_size, self.currency
+        if not isinstance(size, Money):
+            return size
+        return currency if isinstance(currency, Unknown) else Money(size.amount, currency)
+
+    @property
+    def size_filled(self) -> Money | Unknown:
+        return self.quote_spent if self.sized_in_quote else self.base_filled
+
+    @property
+    def size_due(self) -> Money | Unknown:
+        """An edited order may still show its first size, so there its status decides."""
+        return self.size_filled if self.edited and self.status == "filled" else self.size
+
+    @property
+    def size_step(self) -> Decimal:
+        return self.quote_step if self.sized_in_quote else Decimal(0)
+
+    def describe(self) -> str:
+        side = self.side.lower() if isinstance(self.side, str) else "trade"
+        size = f" {spell(self.size)}" if isinstance(self.size, Money) else ""
+        product = f" on {self.product}" if isinstance(self.product, str) else ""
+        return f"order to {side}{size}{product}"
+
+    def progress(self) -> str:
+        status = "still open" if self.status == "open" else spell(self.status)
+        if not isinstance(self.base_filled, Money):
+            return status
+        if not self.base_filled.amount:
+            return f"{status} with nothing filled"
+        traded = f"{spell(self.base_filled)} for {spell(self.value_traded)}"
+        return f"filled: {traded}" if status == "filled" else f"{status} after filling {traded}"
+
+
+class Fill(Record, frozen=True, kw_only=True):
+    type_name: ClassVar[str] = "exchange.fill"
+    keys: ClassVar[tuple[str, ...]] = ("order",)
+
+    order: str
+    type: Literal["fill", "reversal", "adjustment"]
+    value: Money | Unknown  # before fees, in the currency that limits count it in
+    # From its order, so that a footprint applies to fills as well.
+    client_order_id: str
+    product: str | Unknown
+    side: str | Unknown
+
+    @property
+    def currency(self) -> str | Unknown:
+        return self.value if isinstance(self.value, Unknown) else self.value.currency
+
+    def describe(self) -> str:
+        return self.type + (f" of {spell(self.value)}" if isinstance(self.value, Money) else "")

@@ -1,0 +1,122 @@
+"""Read-only guard, record or replay, giving up, retry, rate limit, network: in that order."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from threading import Lock
+
+import httpx
+from httpx_retries import Retry, RetryTransport
+from pyrate_limiter import Limiter, Rate
+
+from auditor.connectors.transport.tape import Recorder, Replayer
+from auditor.connectors.vendor import SourceOptions, is_loopback
+from auditor.model.errors import ReadError
+
+Signer = Callable[[], Mapping[str, str]]
+
+_RETRIED = (429, 500, 502, 503, 504)
+_STRIKES = 3  # failed requests in a row, each after its retries, before a source counts as dead
+
+
+class Wire:
+    """The only way from a connector to its vendor."""
+
+    def __init__(
+        self,
+        source: str,
+        options: SourceOptions,
+        reads: Iterable[str],
+        tape: Recorder | Replayer | None = None,
+    ) -> None:
+        self.origin = httpx.URL(options.base_url)
+        self.secrets: list[str] = []  # kept out of recordings, should a reply echo them
+        self._source, self._tape = source, tape
+        self._reads = re.compile("|".join(reads))
+        self._network = _Network(options)
+        retry = Retry(
+            total=options.retries,
+            allowed_methods=("GET", "POST"),  # whatever passes the guard is a read
+            status_forcelist=_RETRIED,
+            retry_on_exceptions=(httpx.TransportError,),
+            backoff_factor=0.2,
+            backoff_jitter=0.5,
+            max_backoff_wait=60,
+        )
+        self._retrying = RetryTransport(self._network, retry)
+        self._strikes = 0
+        self._dead: httpx.Response | str | None = None
+
+    @property
+    def requests(self) -> int:
+        return self._tape.served if isinstance(self._tape, Replayer) else self._network.sent
+
+    def send(self, request: httpx.Request, sign: Signer) -> httpx.Response:
+        """`sign` gives the credentials, anew for each attempt. Redirects are never followed."""
+        url = request.url
+        ours = (url.scheme, url.netloc) == (self.origin.scheme, self.origin.netloc)
+        if not ours or not self._reads.fullmatch(f"{request.method} {url.path}"):
+            raise ReadError(f"refused to send {request.method} {url.path}: not a declared read")
+        if isinstance(self._tape, Replayer):
+            answer = self._tape.replay(self._source, request)
+        else:
+            request.extensions["sign"] = sign
+            answer = self._dead or self._ask(request)
+            if self._tape:
+                token = request.headers.get("Authorization", "").rpartition(" ")[2]
+                self._tape.record(self._source, request, answer, [*self.secrets, token])
+        if isinstance(answer, str):
+            raise ReadError(answer)
+        return answer
+
+    def _ask(self, request: httpx.Request) -> httpx.Response | str:
+        """A dead source is given up on once, and gives its last answer for the rest of the run."""
+        try:
+            response = self._retrying.handle_request(request)
+        except httpx.HTTPError as error:
+            timed_out = isinstance(error, httpx.TimeoutException)
+            self._dead = "it did not answer in time" if timed_out else "it could not be reached"
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                self._dead = "its TLS certificate could not be verified"
+            return self._dead
+        status = response.status_code
+        self._strikes = self._strikes + 1 if status in (*_RETRIED, 403) else 0
+        if status == 401 or self._strikes >= _STRIKES:
+            self._dead = response
+        return response
+
+    def close(self) -> None:
+        self._network.close()
+
+
+class _Network(httpx.BaseTransport):
+    def __init__(self, options: SourceOptions) -> None:
+        self.sent = 0
+        self._options = options
+        self._lock = Lock()
+        self._open: tuple[httpx.Client, Limiter] | None = None
+
+    def handle_request(self, request: httpx.Request) -> httpx.Response:
+        with self._lock:
+            client, limiter = self._open = self._open or self._connect()
+            limiter.try_acquire()
+            self.sent += 1
+        request.headers.update(request.extensions["sign"]())
+        request.headers["Accept-Encoding"] = "gzip"
+        request.extensions["timeout"] = client.timeout.as_dict()
+        return client.send(request)
+
+    def _connect(self) -> tuple[httpx.Client, Limiter]:
+        url, per_second = self._options.base_url, self._options.rate_limit
+        burst = max(1, int(per_second))
+        client = httpx.Client(
+            timeout=self._options.timeout,
+            trust_env=not is_loopback(url),  # proxies and certificate bundles
+            verify=url.startswith(
+                "https:"
+            ),  # loading the bundle is slow, and http has no use for it
+        )
+        return client, Limiter(Rate(burst, round(1000 * burst / per_second)))
+
+    def close(self) -> None:
+        for part in self._open or ():
+            part.close()

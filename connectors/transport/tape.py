@@ -1,0 +1,115 @@
+"""Recording a run's HTTP, and replaying it.
+
+A recording is a folder: `recording.json` holds its time and sources, and `http.jsonl` one
+exchange a line. Request headers are never written, so credentials cannot be.
+"""
+
+import json
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from pathlib import Path
+from threading import Lock
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from auditor.model.errors import UsageError
+
+if TYPE_CHECKING:
+    import httpx
+
+_MANIFEST, _EXCHANGES = "recording.json", "http.jsonl"
+_FORMAT = 1
+
+
+class _Manifest(msgspec.Struct):
+    format: int
+    recorded_at: datetime
+    sources: dict[str, str]  # each source's type
+
+
+class _Exchange(msgspec.Struct, omit_defaults=True):
+    source: str
+    request: str
+    status: int = 0
+    body: str = ""
+    error: str | None = None  # in place of a reply
+
+
+def _key(request: "httpx.Request") -> str:
+    target = request.url.raw_path.decode()
+    return f"{request.method} {target} {request.content.decode()}".rstrip()
+
+
+class Recorder:
+    def __init__(self, folder: Path, now: datetime, sources: Mapping[str, str]) -> None:
+        if (folder / _MANIFEST).exists():
+            raise UsageError(f"{folder} already holds a recording; give a new folder")
+        manifest = msgspec.json.encode(_Manifest(_FORMAT, now, dict(sources)))
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            self._file = (folder / _EXCHANGES).open("wb")
+            (folder / _MANIFEST).write_bytes(manifest + b"\n")
+        except OSError as error:
+            raise UsageError(f"cannot record into {folder}: {error.strerror}") from None
+        self._lock = Lock()
+
+    def record(
+        self,
+        source: str,
+        request: "httpx.Request",
+        answer: "httpx.Response | str",
+        secrets: Iterable[str],
+    ) -> None:
+        if isinstance(answer, str):
+            exchange = _Exchange(source, _key(request), error=answer)
+        else:
+            # A refusal may quote credentials in any form, and only its status is ever used.
+            body = "" if answer.status_code == 401 else answer.text
+            for secret in filter(None, secrets):
+                body = body.replace(secret, "[secret]").replace(
+                    json.dumps(secret)[1:-1], "[secret]"
+                )
+            exchange = _Exchange(source, _key(request), answer.status_code, body)
+        with self._lock:
+            self._file.write(msgspec.json.encode(exchange) + b"\n")
+
+    def close(self) -> None:
+        self._file.close()
+
+
+class Replayer:
+    """Answers each request as it was answered, in turn; the last answer repeats."""
+
+    def __init__(self, folder: Path) -> None:
+        self.served = 0
+        self._lock = Lock()
+        self._offsets: dict[tuple[str, str], list[int]] = {}
+        try:
+            manifest = msgspec.json.decode((folder / _MANIFEST).read_bytes(), type=_Manifest)
+            if manifest.format != _FORMAT:
+                raise UsageError(f"{folder} was recorded by a newer version of auditor")
+            self._file = (folder / _EXCHANGES).open("rb")
+            offset = 0
+            for line in self._file:
+                exchange = msgspec.json.decode(line, type=_Exchange)
+                self._offsets.setdefault((exchange.source, exchange.request), []).append(offset)
+                offset += len(line)
+        except (OSError, msgspec.DecodeError) as error:
+            raise UsageError(f"{folder} is not a readable recording: {error}") from None
+        self.now, self.sources = manifest.recorded_at, manifest.sources
+
+    def replay(self, source: str, request: "httpx.Request") -> "httpx.Response | str":
+        import httpx
+
+        with self._lock:
+            self.served += 1
+            offsets = self._offsets.get((source, _key(request)))
+            if not offsets:
+                return "the recording does not hold a request that this run needs"
+            self._file.seek(offsets.pop(0) if len(offsets) > 1 else offsets[0])
+            exchange = msgspec.json.decode(self._file.readline(), type=_Exchange)
+        return exchange.error or httpx.Response(exchange.status, text=exchange.body)
+
+    def close(self) -> None:
+        self._file.close()

@@ -1,0 +1,34 @@
+import socket
+from ipaddress import ip_address
+
+import pytest
+
+from tests.fakes.coinbase import FakeCoinbase
+from tests.world import World
+
+pytest.register_assert_rewrite("tests.scenarios")
+
+
+@pytest.fixture(autouse=True)
+def loopback_only(monkeypatch, tmp_path):
+    """Every test runs in its own folder, and fails before it can look up any other host."""
+    resolve = socket.getaddrinfo
+
+    def guarded(host, *args, **kwargs):
+        if host != "localhost" and not (host[0].isdigit() and ip_address(host).is_loopback):
+            pytest.fail(f"a test tried to reach {host}")
+        return resolve(host, *args, **kwargs)
+
+    monkeypatch.setattr(socket, "getaddrinfo", guarded)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def cb():
+    with FakeCoinbase() as fake:
+        yield fake
+
+
+@pytest.fixture
+def w(tmp_path, cb):
+    return World(tmp_path, cb)
