@@ -15,7 +15,10 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	cd .typing && PYTHONPATH=. ../$(BIN)/lint-imports --config ../pyproject.toml --no-cache
+	@# import-linter walks folders, so it is given them as the wheel lays them out.
+	@rm -rf .venv/tree && mkdir .venv/tree && cp -R auditor pyproject.toml .venv/tree
+	@cp -R connectors .venv/tree/auditor
+	cd .venv/tree && ../bin/lint-imports --no-cache
 
 # Records every fixture again, from the fake servers in tests/fakes.
 fixtures: .venv/installed-dev

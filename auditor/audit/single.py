@@ -129,4 +129,5 @@ def _store(audit: Audit, claim: Claim) -> int:
         )
         audit.ledger.append(report, "typed")
     audit.actions.hand_over(claim.action_id, NO_AGENT, claim.agent)
-    return audit.actions.put(claim)
+    audit.actions.put(claim)
+    return audit.actions.key_of(claim)

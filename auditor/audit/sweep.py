@@ -73,7 +73,8 @@ def sweep(audit: Audit, sweeps: list[Sweep], revisited: Keys) -> Keys:
                 for record in _unclaimed(audit, plan, stream, spans):
                     claim = _stand_in(plan, check, record)
                     if not audit.actions.find(claim.action_id, withdrawn=False):
-                        keys.append(audit.actions.put(claim))
+                        audit.actions.put(claim)
+                        keys.append(audit.actions.key_of(claim))
                 gaps.append(audit.evidence.gap(stream, Want(period=plan.period)))
                 gaps.append(audit.evidence.contested(stream, plan.period))
             if gap := next(filter(None, gaps), None):

@@ -24,13 +24,12 @@ class Actions:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    def put(self, claim: Claim) -> int:
+    def put(self, claim: Claim) -> None:
         """Add the action or replace its claim, and open it."""
-        [(key,)] = self._db.execute(
+        self._db.execute(
             "INSERT INTO actions (agent, action_id, origin, began, at, claim)"
             " VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET origin = excluded.origin,"
-            " began = excluded.began, at = excluded.at, claim = excluded.claim, open = 1"
-            " RETURNING id",
+            " began = excluded.began, at = excluded.at, claim = excluded.claim, open = 1",
             (
                 claim.agent,
                 claim.action_id,
@@ -39,7 +38,9 @@ class Actions:
                 to_json(claim),
             ),
         )
-        return int(key)
+
+    def key_of(self, claim: Claim) -> int:
+        return self._keys("action_id = ? AND agent = ?", (claim.action_id, claim.agent))[0]
 
     def hand_over(self, action_id: str, old: str, new: str) -> None:
         """Give an action and its finding to another agent, unless that one has its own."""

@@ -72,7 +72,6 @@ def _migrate(db: Database, path: Path | None) -> None:
     if tables and owner != _APPLICATION_ID:
         raise UsageError(f"{path} is some other program's database; give another with --db")
     if version == 0:
-        db.execute("PRAGMA page_size = 16384")
         db.execute("PRAGMA journal_mode = WAL")
     for number, script in enumerate(scripts[version:], version + 1):
         try:

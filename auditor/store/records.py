@@ -58,6 +58,8 @@ class Records:
 
     def lookup(self, stream: Stream, key: str, values: Collection[str]) -> list[Stored]:
         among, given = "IN (SELECT value FROM json_each(?))", json_list(values)
+        if len(values) == 1:  # the usual case, and quicker
+            among, [given] = "= ?", values
         if key == "id":
             sql = f"FROM records WHERE stream = ? AND id {among}"
             return self.select(stream, sql, (self.stream_id(stream), given))

@@ -29,14 +29,14 @@ class Wants:
     def add(self, stream: Stream, want: Want) -> bool:
         """Note a want that nothing covers. False if it has been asked for already."""
         if want.key:
-            period = map(to_micros, want.period)
-            [(row,)] = self._db.execute(
-                "INSERT INTO wants VALUES (NULL, ?, ?, ?, ?, ?)"
-                " ON CONFLICT DO UPDATE SET id = id RETURNING id",
-                (self.records.stream_id(stream), want.key, want.value, *period),
+            row = self.records.stream_id(stream), want.key, want.value, *map(to_micros, want.period)
+            added = self._db.execute(
+                "INSERT OR IGNORE INTO wants VALUES (NULL, ?, ?, ?, ?, ?)", row
             )
-            if row <= self._served:
-                return False
+            if not added.rowcount:
+                where = "(stream, key, value, start, end) = (?, ?, ?, ?, ?)"
+                [(number,)] = self._db.execute(f"SELECT id FROM wants WHERE {where}", row)
+                return bool(number > self._served)
         else:
             window = want.period.until(self.records.now)
             if self._asked[stream].covers(window):
