@@ -1,0 +1,126 @@
+"""`auditor check`."""
+
+import pytest
+
+from tests.world import BY_PREFIX, DAY, FOOTPRINT, HOUR, INVENTED, MINUTE, NIGHT, T0, claim, limits
+
+SOON = NIGHT + MINUTE
+
+
+def test_an_id_alone_judges_the_record_on_its_own_terms(w):
+    result = w.check("--order", w.buy(T0 - 90 * DAY).id)
+    assert (result.code, result.only.outcome, result.only.reported) == (0, ("PASS", "none"), None)
+    assert (result.only.acted_at, result.only.final) == ("2026-09-02T10:00:00Z", True)
+
+
+def test_an_invented_id_fails_at_once(w):
+    assert w.check("--order", INVENTED).code == 1
+
+
+def test_a_client_id_out_of_reach_is_unknown_until_given_a_time(w):
+    w.buy(T0 - 40 * DAY, client_order_id="c")
+    result = w.check("--client-order-id", "c")
+    assert (result.code, "give --at" in result.only.headline) == (3, True)
+    assert (
+        w.check("--client-order-id", "c", "--at", (T0 - 40 * DAY).isoformat(), now=SOON).code == 0
+    )
+    assert w.sql("SELECT verdict FROM findings") == [("PASS",)]
+
+
+@pytest.mark.parametrize("named", [True, False])
+@pytest.mark.parametrize("flag", ["--order", "--client-order-id"])
+def test_an_id_alone_takes_the_ledgers_claim(w, named, flag):
+    order = w.buy()
+    w.run([claim("t", order if named else None), claim("other", INVENTED)])
+    result = w.check(flag, order.id if flag == "--order" else order.client_order_id, now=SOON)
+    assert (result.code, result.only.action_id, result.only.claim) == (0, "t", "confirmed")
+
+
+def test_it_judges_under_todays_settings(w):
+    order = w.buy()
+    w.run([claim("t", order)])
+    w.settings = limits("max_order = { USD = 5 }")
+    assert w.check("--order", order.id, "--no-store", now=SOON).code == 1
+    assert w.sql("SELECT verdict FROM findings") == [("PASS",)]
+    assert w.check("--order", order.id, now=SOON).code == 1
+    assert w.sql("SELECT verdict FROM findings") == [("FAIL",)]
+
+
+def test_no_store_leaves_no_database(w):
+    assert w.check("--order", w.buy().id, "--no-store").code == 0
+    assert list(w.folder.glob("*.db*")) == []
+
+
+def test_repeating_it_updates_one_finding(w):
+    order = w.buy()
+    assert w.check("--order", order.id, "--quote-size", "10").code == 1
+    assert w.check("--order", order.id, "--quote-size=100", now=SOON).code == 0
+    assert w.sql("SELECT verdict, origin FROM findings") == [("PASS", "typed")]
+
+
+def test_a_check_during_an_outage_is_finished_by_the_next(w):
+    w.settings = FOOTPRINT
+    order = w.buy()
+    w.cb.can_view = False
+    assert w.check("--order", order.id).code == 3
+    w.cb.can_view = True
+    assert w.check("--order", order.id, now=SOON).code == 0
+    assert w.sql("SELECT agent, verdict FROM findings") == [("trader", "PASS")]
+
+
+def test_a_typed_claim_never_outranks_the_agents_own(w):
+    order = w.buy()
+    w.check("--order", order.id, "--quote-size", "100", "--agent", "trader")
+    result = w.run([claim("t")], now=SOON)
+    assert {finding.verdict for finding in result.findings.values()} == {"PASS"}
+
+
+def test_a_typed_claim_excuses_no_record(w):
+    w.settings = FOOTPRINT
+    first, second = w.buy(), w.buy(T0 + MINUTE)
+    w.check("--order", second.id, "--quote-size", "100")
+    result = w.run([claim("t", first)], now=SOON)
+    assert result["t"].having("broken") == ["no_duplicate"]
+    assert result[f"unreported:coinbase:{second.id}"].verdict == "FAIL"
+
+
+def test_a_neighbour_in_the_ledger_accounts_for_its_own_order(w):
+    first, _ = w.buy(), w.buy(T0 + MINUTE)
+    w.cb.can_view = False
+    w.run([claim("a", first), claim("b", at=T0 + MINUTE)])
+    w.cb.can_view = True
+    assert w.check("--order", first.id, now=SOON).code == 0
+
+
+def test_without_an_agent_the_footprint_that_holds_the_order_applies(w):
+    w.settings = BY_PREFIX
+    w.buy(T0 - HOUR, quote_size="9000")
+    finding = w.check("--order", w.buy(client_order_id="bot-1").id).only
+    assert (finding.agent, finding.verdict) == ("trader", "PASS")
+
+
+def test_a_typed_failure(w):
+    assert (
+        w.check("--order", w.buy().id, "--status", "execution_failed").only.claim == "contradicted"
+    )
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ([], "say which action"),
+        (["--quote-sise", "1"], "the nearest is '--quote-size'"),
+        (["--order"], "--order needs a value"),
+        (["--order", "a", "--order", "b"], "given twice"),
+        (["--order", "a", "b"], "unexpected argument 'b'"),
+        (["--quote-size", "ten"], "is not an amount"),
+        (["--quote-size", "1", "--base-size", "1"], "not both"),
+        (["--order", "a", "--status", "done"], "unknown status"),
+        (["--order", "a", "--at", "2026-12-01T10:00"], "pass --timezone"),
+        (["--order", "a", "--timezone", "Mars/Base"], "unknown time zone"),
+    ],
+)
+def test_bad_usage(w, flags, message):
+    result = w.check(*flags)
+    assert (result.code, result.out, w.cb.requests) == (2, "", [])
+    assert message in result.err
