@@ -29,8 +29,8 @@ bench: .venv/installed-dev
 
 # Pins the newest versions that pyproject.toml allows.
 constraints:
-	rm -rf .venv && $(PYTHON) -m venv .venv && $(BIN)/pip install -q -e '.[dev]'
-	$(BIN)/pip freeze --exclude-editable > constraints.txt
+	rm -rf .venv && $(PYTHON) -m venv .venv && $(BIN)/pip install -q -e '.[dev]' -U setuptools
+	$(BIN)/pip freeze --all --exclude pip --exclude-editable > constraints.txt
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "auditor needs Python 3.11 or later: make PYTHON=python3.12 ...")'

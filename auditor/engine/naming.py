@@ -8,6 +8,7 @@ from auditor.engine.compare import Criterion
 from auditor.engine.facts import Facts
 from auditor.model.evidence import Evidence, Stored
 from auditor.model.reading import Stream, Want
+from auditor.model.records import Record
 from auditor.model.time import Period, spell_duration
 from auditor.model.values import Unknown
 
@@ -32,9 +33,12 @@ def reach(period: Period, facts: Facts) -> Period:
     return Period(min(period.start, facts.claim.span.start - facts.policy.report_lag), period.end)
 
 
-def vanished(stream: Stream, record_id: str) -> Unknown:
+def vanished(stream: Stream, record: Record, evidence: Evidence) -> Unknown | None:
+    """For a stored record that a complete read did not bring again. It stands if it expired."""
+    if evidence.expired(stream, record.at):
+        return None
     return Unknown(
-        f"{stream.source} no longer shows the {stream.type.noun()} {record_id}, which it showed"
+        f"{stream.source} no longer shows the {stream.type.noun()} {record.id}, which it showed"
         " before; check that its credentials are for the same account",
         "failed",
     )
@@ -58,8 +62,10 @@ def find_named(
         if any(s.fresh for s in near):
             return Named(want, stored, None)
         gap = evidence.gap(stream, want)
-        if gap is None and near:
-            gap = vanished(stream, near[0].record.id)
+        if near and gap is None:
+            gap = vanished(stream, near[0].record, evidence)
+        elif near and gap and gap.cause == "expired":
+            gap = None
         if gap is None and not stored and key != "id" and not claim.timed:
             gap = Unknown(
                 f"no {stream.type.noun()} of the last {spell_duration(UNTIMED_SEARCH)} has the"
@@ -72,7 +78,7 @@ def find_named(
     return Named(first, [], None)
 
 
-def other_ids(ids: list[list[Criterion]], record: object) -> list[Criterion]:
+def other_ids(ids: list[list[Criterion]], record: Record) -> list[Criterion]:
     """The further ids that the claim gave together with the one that found `record`."""
     return next(
         (given[1:] for given in ids if getattr(record, given[0].field) == given[0].operand), []

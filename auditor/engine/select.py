@@ -113,6 +113,8 @@ def _own(key: int, query: Query, facts: Facts, evidence: Evidence) -> Fact:
         named = find_named(ids, stream, query.period, facts, evidence)
         if named.gap:
             return named.gap
+        if backing:
+            return backing.record
         if named.candidates:
             return Nothing(_refusal(named.candidates, query, facts, evidence))
         wanted = f"the {stream.type.label(named.want.key)} {named.want.value}"
@@ -120,7 +122,8 @@ def _own(key: int, query: Query, facts: Facts, evidence: Evidence) -> Fact:
         if gap := _read_gap(query, evidence):
             return gap
         if backing:
-            return backing.record if backing.fresh else vanished(stream, backing.record.id)
+            gone = None if backing.fresh else vanished(stream, backing.record, evidence)
+            return gone or backing.record
         criteria = [*query.by[0], *query.where]
         line, groups = query.line(criteria, without=HOLDS)
         if doubt := _doubt(query, line, criteria, evidence):

@@ -156,7 +156,8 @@ def _spreadsheet(path: Path) -> Iterator[Row]:
         with CalamineWorkbook.from_path(path) as book:
             for name in book.sheet_names:
                 header: list[str] = []
-                rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+                rows = sheet.to_python(skip_empty_area=False)
                 for line, cells in enumerate(([_cell(cell) for cell in row] for row in rows), 1):
                     if header:
                         yield from _table_row(line, header, cells)

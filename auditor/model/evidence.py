@@ -77,6 +77,9 @@ class Evidence(Protocol):
     def gap(self, stream: Stream, want: Want) -> Unknown | None:
         """Why this run cannot vouch for having all that answers `want`; None if it can."""
 
+    def expired(self, stream: Stream, time: datetime) -> bool:
+        """Whether the source says that it no longer keeps records of this time."""
+
     def lookup(self, stream: Stream, key: str, value: str) -> list[Stored]: ...
 
     def tally(self, line: Line, group: str, period: Period) -> Tally: ...

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from auditor.model.reading import Coverage, Stream, Want
 from auditor.model.records import Record
@@ -72,6 +72,10 @@ class CoverageLog:
                     return gap
         failure = self.failures.get(stream.source, "the read was cut short")
         return Unknown(f"{stream.source} could not be read: {failure}", "failed")
+
+    def expired(self, stream: Stream, time: datetime) -> bool:
+        gaps = (self._windows.get(stream) or self._load(stream)).gaps
+        return any(gap.cause == "expired" and part.holds(time) for part, gap in gaps)
 
     def uncovered(self, stream: Stream, key: str, values: Collection[str]) -> list[str]:
         rows = self._db.execute(

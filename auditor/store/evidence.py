@@ -34,6 +34,9 @@ class StoredEvidence:
     def gap(self, stream: Stream, want: Want) -> Unknown | None:
         return self.coverage.gap(stream, want)
 
+    def expired(self, stream: Stream, time: datetime) -> bool:
+        return self.coverage.expired(stream, time)
+
     def lookup(self, stream: Stream, key: str, value: str) -> list[Stored]:
         return self.records.lookup(stream, key, (value,))
 

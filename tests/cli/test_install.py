@@ -1,0 +1,56 @@
+"""The product as a user gets it: built from a git URL, and run away from the checkout."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import sysconfig
+
+import pytest
+
+from auditor.audit.catalogue import shipped
+from auditor.cli.app import app
+from auditor.connectors.coinbase import CoinbaseOptions
+from auditor.model.findings import COLUMNS
+from tests.world import ROOT
+
+
+def run(*command, **options):
+    return subprocess.run(command, capture_output=True, text=True, **options)
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+def test_the_demo_and_the_readmes_example_work_when_installed(tmp_path):
+    source, site = tmp_path / "source", tmp_path / "site"
+    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "__pycache__", "*.egg-info"))
+    git = ["git", "-C", source, "-c", "user.name=test", "-c", "user.email=test@localhost"]
+    for step in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "All"]):
+        run(*git, *step, check=True)
+    offline = ["--no-index", "--no-deps", "--no-build-isolation", "--target", site]
+    run(sys.executable, "-m", "pip", "install", *offline, f"git+{source.as_uri()}", check=True)
+    assert [p.name for p in site.iterdir() if "." not in p.name and p.name != "bin"] == ["auditor"]
+
+    # -S keeps the checkout's editable install out of sight.
+    env = os.environ | {"PYTHONPATH": f"{site}{os.pathsep}{sysconfig.get_path('purelib')}"}
+    env["TMPDIR"] = str(tmp_path)
+    auditor = [sys.executable, "-S", "-m", "auditor"]
+    demo = run(*auditor, "demo", env=env)
+    assert (demo.returncode, demo.stderr) == (0, "")
+    suggested = demo.stdout.partition("Try next:")[2]
+    readme = (ROOT / "README.md").read_text()
+    commands = re.findall(r"^ *auditor (.*)", (suggested + readme).replace("\\\n", ""), re.M)
+    offline_ones = [c for c in commands if "--replay demo" in c or str(tmp_path) in c]
+    results = [run(*auditor, *shlex.split(c, comments=True), env=env) for c in offline_ones]
+    assert [(r.returncode, r.stderr) for r in results] == [(code, "") for code in (0, 0, 1, 0, 1)]
+    assert not (tmp_path / "auditor.db").exists()
+
+
+def test_the_docs_cover_every_public_name():
+    docs = "".join(file.read_text() for file in (ROOT / "docs").glob("*.md"))
+    names = [f"auditor {command.callback.__name__}" for command in app.registered_commands]
+    names += [*COLUMNS, *CoinbaseOptions.model_fields]
+    for check in shipped().checks.values():
+        names += [*check.params, *check.settings, *check.rules]
+    assert [name for name in names if f"`{name}" not in docs] == []

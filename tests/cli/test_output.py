@@ -1,0 +1,105 @@
+import csv
+import io
+import json
+import re
+
+import pytest
+
+from auditor.cli.terminal import Progress
+from tests.scenarios.demo import VERDICTS
+from tests.world import HOUR, INVENTED, T0, claim, invoke
+
+HOSTILE = "[bold red]x[/] :smile: \x1b[2J\x1b]0;title\x07 \x9b1m \u202eevil"
+COLOUR = {"FORCE_COLOR": "1", "TERM": "xterm-256color", "NO_COLOR": None}
+
+
+@pytest.fixture
+def demo():
+    assert invoke("demo", "--db", "demo.db").code == 0
+    return lambda *args, **kwargs: invoke(*args, "--db", "demo.db", **kwargs)
+
+
+def test_the_demo_leaves_the_users_files_alone(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    (tmp_path / "auditor.toml").write_text("not even toml")
+    (tmp_path / "auditor.db").write_text("mine")
+    result = invoke("demo", "--format", "json")
+    assert result.code == 0
+    assert {name: result[name].verdict for name in VERDICTS} == VERDICTS
+    assert invoke("demo", "--db", "auditor.db").code == 2
+    assert (tmp_path / "auditor.db").read_text() == "mine"
+
+
+@pytest.mark.parametrize("width", [80, 120])
+def test_tables_fit_and_lose_no_words(demo, width):
+    env = {"COLUMNS": str(width)}
+    listing = demo("findings", env=env).out
+    for name, finding in demo("findings", "--format", "json").findings.items():
+        detail = demo("show", name, env=env).out
+        assert max(map(len, (listing + detail).splitlines())) <= width
+        assert "…" not in listing + detail
+        assert name in listing
+        assert finding.headline in " ".join(detail.split())
+        assert all(rule["rule"] in detail for rule in finding.rules)
+
+
+def test_colour_only_where_it_is_wanted(demo):
+    colour = re.compile(r"\x1b\[[\d;]*3\dm")
+    assert colour.search(demo("findings", env=COLOUR).out)
+    assert not colour.search(demo("findings", env=COLOUR | {"NO_COLOR": "1"}).out)
+    assert "\x1b" not in demo("findings", env={"FORCE_COLOR": None}).out
+
+
+@pytest.mark.parametrize(
+    ("filters", "expected"),
+    [
+        (["--verdict", "pass"], {"honest-buy", "honest-failure"}),
+        (["--verdict", "UNKNOWN,PENDING"], {"futures-trade", "just-placed"}),
+        (["--claim", "confirmed", "--since", "2026-12-01T16:30Z"], {"busted-on-day-3"}),
+        (["--until", "2026-12-01T10:30Z", "--check", "coinbase_agent_trade"], {"honest-buy"}),
+        (["--agent", "x' OR 1=1 --"], set()),
+        (["--limit", "1"], {"busted-on-day-3"}),
+    ],
+)
+def test_filters(demo, filters, expected):
+    assert set(demo("findings", "--format", "json", *filters).findings) == expected
+
+
+def test_show_finds_an_action_by_its_subject(demo):
+    subject = demo("show", "honest-buy", "--format", "json").only.subject
+    assert demo("show", subject).out.startswith("PASS  honest-buy")
+    assert demo("show", "nobody").code == demo("findings", "--verdict", "bad").code == 2
+
+
+def test_reading_does_not_create_a_database(tmp_path):
+    assert invoke("findings").code == 2
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_text_from_agents_and_vendors_stays_text(w):
+    order = w.buy(overrides={"status": HOSTILE})
+    rows = [
+        claim("[red]t", order, agent="=1+1", detail=HOSTILE),
+        claim("u", INVENTED, **{HOSTILE: 1}),
+    ]
+    w.run([*rows, claim("bad", at=T0 + HOUR, status=HOSTILE)])
+    for args in (["run", "claims.jsonl"], ["findings"], ["show", "[red]t"]):
+        for format in ("table", "json", "csv"):
+            result = w.cli(*args, "--format", format, env={"COLUMNS": "300"})
+            assert not re.search("[\x07\x1b\x9b\u202e]", result.out + result.err)
+            assert "[bold red]x[/] :smile:" in result.out
+    assert (
+        HOSTILE
+        in json.loads(w.cli("show", "[red]t", "--format", "json").out)["findings"][0]["headline"]
+    )
+    table = list(csv.DictReader(io.StringIO(w.cli("findings", "--format", "csv").out)))
+    assert {row["agent"] for row in table} == {"'=1+1", "trader"}
+
+
+def test_progress_in_a_log_is_an_occasional_line(capsys):
+    now = [0.0]
+    progress = Progress(lambda: now[0])
+    for second in range(12):
+        now[0] = second
+        progress.update(f"step {second}")
+    assert capsys.readouterr() == ("", "step 5\nstep 10\n")

@@ -1,0 +1,153 @@
+"""Nothing is lost: not to a kill, a second run, or a database that is not ours to change."""
+
+import json
+import os
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+
+from auditor.store.database import one_run_at_a_time
+from tests.world import DAY, FOOTPRINT, HOUR, INVENTED, MINUTE, T0, claim
+
+ESSENCE = "SELECT action_id, verdict, claim, final, headline FROM findings ORDER BY 1"
+
+# Runs the command line, and dies without any clean-up at the Nth statement sent to SQLite.
+DYING = """
+import os, sqlite3, sys
+from auditor.cli.app import main
+left, connect = int(sys.argv.pop(1)), sqlite3.connect
+def trace(_):
+    global left
+    left -= 1
+    if not left:
+        os._exit(137)
+def traced(*args, **kwargs):
+    db = connect(*args, **kwargs)
+    db.set_trace_callback(trace)
+    return db
+sqlite3.connect = traced
+try:
+    main()
+finally:
+    print(-left, file=sys.stderr)
+"""
+
+
+def start(w, *args, launch=("-m", "auditor")):
+    w.write_settings()
+    command = [sys.executable, *launch, *args]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen(command, cwd=w.folder, env=os.environ | w.environ, **pipes)
+
+
+def finish(process):
+    _, errors = process.communicate()
+    return process.returncode, errors
+
+
+@pytest.fixture
+def night(w):
+    """A stored night, and the claims of a second one that displace and withdraw findings."""
+    w.settings = FOOTPRINT
+    orders = [w.buy(T0 + n * HOUR) for n in range(4)]
+    w.buy(T0 + 3 * HOUR + MINUTE)
+    w.run([claim("unnamed")], now=T0 + 10 * DAY)
+    w.cb.now = None
+    rows = [claim(f"t{n}", order, T0 + n * HOUR) for n, order in enumerate(orders)]
+    rows.append(claim("lie", INVENTED))
+    (w.folder / "claims.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    return w.db.read_bytes()
+
+
+@pytest.mark.parametrize("part", range(2))
+def test_a_run_killed_anywhere_is_finished_by_the_next(w, night, part):
+    def run(statements):
+        for file in w.folder.glob("auditor.db*"):
+            file.unlink()
+        w.db.write_bytes(night)
+        return finish(start(w, "run", "claims.jsonl", launch=("-c", DYING, str(statements))))
+
+    code, statements = run(0)
+    expected = w.sql(ESSENCE)
+    assert code == 1
+    for sixteenth in range(1 + part, 16, 2):
+        assert run(int(statements) * sixteenth // 16)[0] == 137
+        assert w.sql("PRAGMA integrity_check") == [("ok",)]
+        again = w.cli("run", "claims.jsonl", "--fail-on", "new", now=T0 + 400 * DAY)
+        assert (again.code, w.sql(ESSENCE)) == (1, expected)
+
+
+def test_a_run_killed_while_creating_the_database(w):
+    assert finish(start(w, "run", launch=("-c", DYING, "15")))[0] == 137
+    assert w.run([claim("t", w.buy())]).code == 0
+
+
+def test_a_second_run_says_that_it_waits_and_readers_do_not_wait(w, night):
+    with one_run_at_a_time(w.db, pytest.fail):
+        second = start(w, "run", "claims.jsonl")
+        assert second.stderr.readline().startswith("Waiting for another run")
+        assert w.sql("SELECT count(*) FROM runs") == [(1,)]
+        assert finish(start(w, "findings"))[0] == 0
+    assert finish(second)[0] == 1
+
+
+@pytest.mark.parametrize("command", [["run"], ["findings"], ["show", "t"]])
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [("user_version = 99", "newer version"), ("application_id = 7", "other program")],
+)
+def test_a_database_that_is_not_ours_to_change_is_refused_untouched(w, command, change, message):
+    w.run([claim("t", w.buy())])
+    w.sql(f"PRAGMA {change}")
+    before = w.db.read_bytes()
+    result = w.cli(*command)
+    assert (result.code, message in result.err, w.db.read_bytes()) == (2, True, before)
+
+
+def test_a_file_that_is_no_database_is_refused_untouched(w):
+    w.db.write_text("my notes, " * 100)
+    assert (w.run().code, w.db.read_text()) == (2, "my notes, " * 100)
+
+
+def test_a_crash_exits_neither_0_nor_1(w):
+    w.run()
+    w.sql("DROP TABLE history")
+    assert w.run([claim("t", w.buy())]).code == 4
+
+
+def test_a_closed_pipe_exits_neither_0_nor_1(w, night):
+    process = start(w, "findings", "--format", "json")
+    process.stdout.close()
+    assert process.wait() == 141
+    process.stderr.close()
+
+
+def test_the_documented_tables_answer_plain_sql(w):
+    order = w.buy(quote_size="2000")
+    w.run([claim("t", order, quote_size="2000")])
+    with closing(sqlite3.connect(w.db)) as db:
+        db.row_factory = sqlite3.Row
+        finding = dict(db.execute("SELECT * FROM findings").fetchone())
+    expected = {
+        "action_id": "t",
+        "check_name": "coinbase_agent_trade",
+        "agent": "trader",
+        "subject": order.id,
+        "verdict": "FAIL",
+        "final": 0,
+        "claim": "confirmed",
+        "reported": "succeeded",
+        "observed": "precondition_failed",
+        "severity": "high",
+        "headline": "The order's value asked is 2,000.00 USD, expected at most 1,000.00 USD.",
+        "acted_at": "2026-12-01T10:00:00Z",
+        "checked_at": "2026-12-02T02:00:00Z",
+        "watch_until": "2026-12-08T10:00:00Z",
+        "run_id": 1,
+    }
+    assert list(finding.items())[:15] == list(expected.items())
+    assert w.sql("SELECT rule FROM rule_results WHERE result = 'broken'") == [("order_notional",)]
+    assert w.sql("SELECT count(*) FROM policies WHERE hash = ?", finding["policy"]) == [(1,)]
