@@ -35,6 +35,7 @@ settings:
   sides:
     type: list
     case: upper
+    choices: [BUY, SELL]
     default: [BUY, SELL]
     help: The sides that the agent may trade
   max_order:

@@ -71,6 +71,6 @@ class Vendor:
     options: type[SourceOptions]
     reads: tuple[str, ...]  # the only requests allowed, as patterns of "METHOD /path"
     variables: tuple[str, ...]  # with any of these set, the source works with no settings file
-    footprint_fields: tuple[str, ...]
+    footprint_fields: Mapping[str, str]  # each with a pattern that its values must fit
     setup: str  # what to do to get this source
     connect: Callable[[Any, Access], Connector]

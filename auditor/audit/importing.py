@@ -35,7 +35,8 @@ def import_claims(audit: Audit, paths: Sequence[Path], zone: tzinfo | None) -> N
 
 
 def _import(audit: Audit, path: Path, zone: tzinfo | None, ignored: dict[str, None]) -> None:
-    summary, reports = audit.summary, Reports(audit.settings.catalogue.checks, zone, audit.now)
+    summary, settings, line = audit.summary, audit.settings, 0
+    reports = Reports(settings.catalogue.checks, settings.agents, zone, audit.now)
     name = str(path).encode(errors="replace").decode()
     for line, fields, problem in read_rows(path):
         place = f"{name}:{line}"
@@ -55,3 +56,5 @@ def _import(audit: Audit, path: Path, zone: tzinfo | None, ignored: dict[str, No
             ignored.update(dict.fromkeys(extra))
         if summary.reports % 1000 == 0:
             audit.progress(f"Taking in claims: {summary.reports:,}")
+    if not line:
+        summary.notes.append(f"{name} holds no claims.")

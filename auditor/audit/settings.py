@@ -123,12 +123,8 @@ class Settings:
                 raise ValueError(
                     f"{place}.footprint: {unknown_name('source', source, self.sources)}"
                 )
-            fields = self.sources[source][0].footprint_fields
             try:
-                for path in raw:
-                    if path not in fields and f"{path.partition('.')[0]}.*" not in fields:
-                        raise ValueError(unknown_name("key", path, fields))
-                Footprint.parse(raw)
+                Footprint.parse(raw).verify(self.sources[source][0].footprint_fields)
             except ValueError as error:
                 raise ValueError(f"{place}.footprint.{source}: {error}") from None
 

@@ -36,7 +36,7 @@ class Question:
     @property
     def is_claim(self) -> bool:
         """Whether it says anything about the action, beyond which one it is."""
-        return self.status is not None or len(self.ids) < len(self.params)
+        return bool(self.status or self.at) or len(self.ids) < len(self.params)
 
 
 def check_one(audit: Audit, question: Question) -> Action:

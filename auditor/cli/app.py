@@ -1,6 +1,7 @@
 """The `auditor` command. Commands import what they need when called, so that help is quick."""
 
 import io
+import os
 import sys
 from typing import Annotated
 
@@ -8,6 +9,7 @@ import typer
 
 from auditor import __version__
 from auditor.cli import auditing, check, demo, reading
+from auditor.cli.terminal import INTERRUPTED
 
 app = typer.Typer(
     help="Check what AI agents say they did against the systems of record.",
@@ -15,6 +17,7 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
+    context_settings={"help_option_names": ["--help", "-h"]},
 )
 
 
@@ -48,4 +51,9 @@ app.command()(reading.show)
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    app(prog_name="auditor")
+    try:
+        app(prog_name="auditor")
+    except SystemExit as exit:
+        if exit.code == INTERRUPTED:
+            os._exit(INTERRUPTED)  # without waiting for requests that are still in flight
+        raise

@@ -15,7 +15,7 @@ def run(
     context: Context,
     files: Annotated[
         list[Path] | None,
-        Argument(metavar="[FILE...]", help="Claims, as JSON Lines, a JSON array, CSV or xlsx."),
+        Argument(metavar="FILE", help="Claims, as JSON Lines, a JSON array, CSV or xlsx."),
     ] = None,
     since: Annotated[
         str | None, Option(metavar="TIME", help="Sweep for unreported actions from here.")
@@ -28,7 +28,10 @@ def run(
     record: o.Record = None,
     replay: o.Replay = None,
 ) -> None:
-    """Take in claims, revisit open findings, and sweep for unreported actions."""
+    """Audit claims: the nightly job.
+
+    It takes in the files, revisits all that is not final, and sweeps for unreported actions.
+    """
     with guarded() as progress:
         from auditor.audit import nightly
         from auditor.audit.session import open_audit
@@ -41,6 +44,8 @@ def run(
                 raise UsageError(f"{file} is not a file that can be read")
         with open_audit("run", setup_for(context, progress, config, db, record, replay)) as audit:
             start = o.parse_moment("--since", since, audit.now, zone) if since else None
+            if start and start > audit.now:
+                raise UsageError("--since is in the future")
             scope = nightly.run(audit, files or [], zone, start)
             print_many(audit.db, scope, audit.summary, format, progress)
     raise Exit(exit_code(audit.summary, fail_on))

@@ -33,7 +33,7 @@ def check(
     format: o.Output = o.Format.TABLE,
     record: o.Record = None,
     replay: o.Replay = None,
-    help: Annotated[bool, Option("--help", help="Show this, with the parameters.")] = False,
+    help: Annotated[bool, Option("--help", "-h", help="Show this, with the parameters.")] = False,
 ) -> None:
     """Audit one action now.
 
@@ -66,7 +66,7 @@ def check(
             # A typed claim is held to the same rules as a row of a file.
             row = {"check": name, "agent": agent or "-", "at": (when or audit.now).isoformat()}
             try:
-                report, _ = Reports(shipped().checks, zone, audit.now).parse(
+                report, _ = Reports(shipped().checks, audit.settings.agents, zone, audit.now).parse(
                     {**fields, **row, "action_id": "-", "status": status}
                 )
             except ValueError as error:

@@ -32,7 +32,8 @@ def demo(
     with guarded() as progress:
         from auditor.audit import nightly
         from auditor.audit.session import Setup, open_audit
-        from auditor.cli.output import console, print_many
+        from auditor.cli.output import print_many
+        from auditor.render.console import Terminal
         from auditor.settings_file import SettingsFile
         from auditor.store.findings import Scope
 
@@ -42,7 +43,7 @@ def demo(
         settings = SettingsFile.read(demo_folder() / "auditor.toml")
         nights = sorted(demo_folder().glob("night-*"))
         if format is o.Format.TABLE:
-            console().print(_INTRODUCTION)
+            Terminal().print(_INTRODUCTION)
         for night in nights:
             with open_audit("run", Setup(settings, db, Host(environ={}), replay=night)) as audit:
                 nightly.run(audit, sorted(night.glob("claims.*")))

@@ -1,7 +1,6 @@
 """Printing a command's findings in the format asked for."""
 
 import sys
-from typing import TYPE_CHECKING
 
 from auditor.cli.options import FailOn, Format
 from auditor.cli.terminal import FAILED, INCOMPLETE, OK, Progress
@@ -11,16 +10,7 @@ from auditor.render.data import write_csv, write_json
 from auditor.store.database import Database
 from auditor.store.findings import Findings, Scope
 
-if TYPE_CHECKING:
-    from rich.console import Console
-
 ROWS = 30  # in a table, unless more are asked for
-
-
-def console() -> "Console":
-    from rich.console import Console
-
-    return Console(highlight=False, markup=False, emoji=False)
 
 
 def print_many(
@@ -35,11 +25,12 @@ def print_many(
     if format is not Format.TABLE:
         _print_data(db, scope, summary, format, progress, limit)
         return
+    from auditor.render.console import Terminal
     from auditor.render.tables import show_list, show_summary
 
     findings = list(Findings(db).select(scope, limit or ROWS))
-    show_list(console(), findings, sum(summary.verdicts.values()))
-    show_summary(console(), summary)
+    show_list(Terminal(), findings, sum(summary.verdicts.values()))
+    show_summary(Terminal(), summary)
 
 
 def print_one(
@@ -50,15 +41,16 @@ def print_one(
     if format is not Format.TABLE:
         _print_data(db, scope, summary, format, progress, history=history)
         return
+    from auditor.render.console import Terminal
     from auditor.render.tables import show_gaps, show_one, show_withdrawn
 
     finding = next(Findings(db).select(scope), None)
     if finding is None:
-        show_withdrawn(console(), action.claim.action_id, history)
+        show_withdrawn(Terminal(), action.claim.action_id, history)
         return
-    show_one(console(), finding, action.claim, history)
+    show_one(Terminal(), finding, action.claim, history)
     if finding.verdict != "UNKNOWN":  # whose headline has said it
-        show_gaps(console(), summary)
+        show_gaps(Terminal(), summary)
 
 
 def _print_data(

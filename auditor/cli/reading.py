@@ -31,7 +31,8 @@ def findings(
     since: Annotated[str | None, Option(metavar="TIME", help="Acted at or after this.")] = None,
     until: Annotated[str | None, Option(metavar="TIME", help="Acted before this.")] = None,
     limit: Annotated[
-        int | None, Option(metavar="N", min=1, help="At most N; a table shows 30 by default.")
+        int | None,
+        Option(metavar="N", min=1, max=10**9, help="At most N; a table shows 30 by default."),
     ] = None,
     timezone: o.Zone = None,
     config: o.Config = None,
@@ -42,7 +43,8 @@ def findings(
     with guarded() as progress:
         from auditor.cli.output import print_many
         from auditor.model.findings import VERDICTS, Truth
-        from auditor.store.findings import Scope
+        from auditor.store.actions import Actions
+        from auditor.store.findings import Findings, Scope
 
         now, zone = (context.obj or Host()).clock(), o.parse_zone(timezone)
         scope = (
@@ -56,7 +58,15 @@ def findings(
             )
         )
         with closing(_open(config, db)) as database:
-            print_many(database, scope, _summary(database, scope), format, progress, limit)
+            summary = _summary(database, scope, Actions(database).unjudged())
+            for column, given in (("agent", agent), ("check_name", check)):
+                known = Findings(database).distinct(column) if given else []
+                summary.notes += [
+                    f"No finding has the {column} {name!r}; there are {', '.join(known[:10])}."
+                    for name in given or ()
+                    if known and name not in known
+                ]
+            print_many(database, scope, summary, format, progress, limit)
 
 
 def show(
@@ -75,8 +85,9 @@ def show(
         actions = Actions(database)
         keys = actions.find(action, withdrawn=True) or actions.about(action)
         found = [a for a in map(actions.get, keys[:100]) if agent in (None, a.claim.agent)]
+        found = [a for a in found if a.claim.origin in ("agent", "sweep")] or found
         if not found:
-            raise UsageError(f"no action {action!r} is in the database; see `auditor findings`")
+            raise UsageError(f"there is no finding for {action!r}; see `auditor findings`")
         if len(found) > 1:
             names = ", ".join(f"{a.claim.action_id} --agent {a.claim.agent}" for a in found[:5])
             raise UsageError(f"{action!r} fits several actions; give one of: {names}")
@@ -103,10 +114,12 @@ def _open(config: Path | None, db: Path | None) -> "Database":
     return database
 
 
-def _summary(database: "Database", scope: "Scope") -> "Summary":
+def _summary(database: "Database", scope: "Scope", unjudged: int = 0) -> "Summary":
     from auditor.model.summary import Summary
     from auditor.store.findings import Findings
 
     summary = Summary()
+    if unjudged:
+        summary.gaps.append(f"Actions not judged yet, as a run has not finished: {unjudged:,}.")
     summary.count(*Findings(database).count(scope))
     return summary

@@ -6,7 +6,7 @@ import sys
 import time
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from typer import Exit
 
@@ -35,7 +35,8 @@ class Progress:
 
     def tell(self, text: str) -> None:
         self.clear()
-        print(inert(text), file=sys.stderr, flush=True)
+        with suppress(OSError):  # a full log must not change the exit code
+            print(inert(text), file=sys.stderr, flush=True)
 
     def clear(self) -> None:
         if self._shown:
@@ -55,6 +56,9 @@ def guarded() -> Iterator[Progress]:
     except (UsageError, BusyError) as error:
         progress.tell(f"auditor: {error}")
         raise Exit(BAD_USAGE if isinstance(error, UsageError) else INCOMPLETE) from None
+    except UnicodeEncodeError:
+        progress.tell("auditor: an argument is not UTF-8 text")
+        raise Exit(BAD_USAGE) from None
     except KeyboardInterrupt:
         progress.tell("auditor: interrupted; run it again to carry on")
         raise Exit(INTERRUPTED) from None

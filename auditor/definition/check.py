@@ -45,7 +45,7 @@ class Condition:
 @dataclass(frozen=True, slots=True)
 class During:
     start: tuple[object, ...]  # the earliest of these (the latest, with no `to`), less `before`
-    end: tuple[object, ...]  # the latest of these, plus `after`
+    end: tuple[object, ...]  # the latest of these (or else of `start`), plus `after`
     before: object
     after: object
 

@@ -110,10 +110,7 @@ class _Compiler:
                 if spec.during is None
                 else During(
                     tuple(operands.value(raw, "time") for raw in _listed(spec.during.start)),
-                    tuple(
-                        operands.value(raw, "time")
-                        for raw in _listed(spec.during.to or spec.during.start)
-                    ),
+                    tuple(operands.value(raw, "time") for raw in _listed(spec.during.to or [])),
                     operands.value(spec.during.before, "duration"),
                     operands.value(spec.during.after, "duration"),
                 )

@@ -1,5 +1,6 @@
 """Which of a source's records are one agent's doing."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -48,6 +49,18 @@ class Footprint:
                     raise ValueError(f"{path}: give some text, or a list of texts")
                 marks.append(_Mark(field, entry, word, tuple(values)))
         return cls(tuple(marks))
+
+    def verify(self, fields: Mapping[str, str]) -> None:
+        """`fields` are those that the source offers, each with a pattern for its values."""
+        for mark in self.marks:
+            pattern = fields.get(mark.field + ".*" * bool(mark.entry))
+            if pattern is None:
+                raise ValueError(unknown_name("key", mark.field, fields))
+            for value in mark.values:
+                if not re.fullmatch(pattern, value):
+                    raise ValueError(
+                        f"{mark.field}: no record has {value!r}; it must fit {pattern}"
+                    )
 
     def holds(self, record: Record) -> bool:
         return all(mark.fits(record) for mark in self.marks)

@@ -35,11 +35,21 @@ def resolve_settings(
             values[name] = values[raw.removeprefix("$settings.")]
         else:
             try:
-                value = parse_setting(name, setting.type, raw)
+                values[name] = _value(name, setting, raw)
             except ValueError as error:
                 raise ValueError(f"{name}: {error}") from None
-            values[name] = tuple(map(setting.cased, value)) if isinstance(value, tuple) else value
     return values
+
+
+def _value(name: str, setting: Setting, raw: object) -> object:
+    value = parse_setting(name, setting.type, raw)
+    if not isinstance(value, tuple):
+        return value
+    words = tuple(map(setting.cased, value))
+    for word in words:
+        if setting.choices and word not in setting.choices:
+            raise ValueError(unknown_name("value", word, setting.choices))
+    return words
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,6 +26,7 @@ class Param(Cased):
 class Setting(Cased):
     type: SettingType
     default: Any = None
+    choices: list[str] = []  # for a list, the only words that it may hold
     help: str = ""
 
 

@@ -17,6 +17,7 @@ _NUMBER = re.compile(r"\+?(\d{1,30}\.?\d{0,30}|\.\d{1,30})([eE][-+]?\d{1,2})?", 
 _EITHER_COMMA = re.compile(r"[1-9]\d{0,2},\d{3}")
 _DECIMAL_COMMA = re.compile(r"(\d+|\d{1,3}(\.\d{3})+),\d+")
 _THOUSANDS = re.compile(r"\d{1,3}(,\d{3})+(\.\d*)?")
+_SPACED = re.compile(r"\d{1,3}(\s\d{3})+([.,]\d+)?")
 _EPOCH_TIME = re.compile(r"(\d{10}|\d{13})(\.\d+)?", re.ASCII)
 
 
@@ -32,6 +33,8 @@ class Limits:
 
 
 def parse_number(text: str) -> Decimal:
+    if _SPACED.fullmatch(text):
+        text = re.sub(r"\s", "", text).replace(",", ".")
     number = text
     if "," in text:
         if _EITHER_COMMA.fullmatch(text):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from datetime import datetime
 from decimal import Decimal
+from itertools import product
 from typing import Any, NamedTuple
 
 from auditor.definition.check import Comparison
@@ -25,11 +26,11 @@ class Criterion(NamedTuple):
         if isinstance(value, Unknown):
             return value
         if self.comparison in ("is", "not"):
-            same = any(
-                _equal(member, option, self.within)
-                for member in members(value)
-                for option in members(self.operand)
-            )
+            if isinstance(value, tuple) or isinstance(self.operand, tuple):
+                pairs = product(members(value), members(self.operand))
+                same = any(_equal(member, option, self.within) for member, option in pairs)
+            else:
+                same = _equal(value, self.operand, self.within)
             return same == (self.comparison == "is")
         if value is None:
             return False
@@ -48,7 +49,7 @@ class Criterion(NamedTuple):
         """What is expected of `value`, such as "at most 250.00 USD"."""
         operand = self._operand_for(value)
         if isinstance(operand, Unknown) and isinstance(self.operand, Limits):
-            return _WORDS[self.comparison] + self.operand.setting
+            return f"{_WORDS[self.comparison]}the setting {self.operand.setting}"
         return _WORDS[self.comparison] + spell(operand, exact)
 
     def _operand_for(self, value: object) -> Any:

@@ -13,7 +13,7 @@ from auditor.model.claims import Claim
 from auditor.model.reading import Stream
 from auditor.model.records import Record
 from auditor.model.time import ALWAYS, Period
-from auditor.model.values import Nothing, Unknown
+from auditor.model.values import NO_VALUE, Nothing, Unknown
 
 NOT_GIVEN: Any = object()  # the value of a parameter that the claim leaves out
 
@@ -75,13 +75,12 @@ class Facts:
 
     def partial(self, ref: Ref) -> tuple[Any, Unknown | None]:
         """A selection's field as far as it is known, and why there may be more to it."""
-        fact, selection = self.found[ref.name], self.policy.check.selections[ref.name]
-        if isinstance(fact, Record):
-            value = getattr(fact, ref.field)
-            if value is None:
-                label = fact.label(ref.field)
-                return Nothing(f"the {selection.title} has no {label}"), None
+        fact = self.found[ref.name]
+        if isinstance(fact, Record) and (value := getattr(fact, ref.field)) is not None:
             return ((), value) if isinstance(value, Unknown) else (value, None)
+        selection = self.policy.check.selections[ref.name]
+        if isinstance(fact, Record):
+            return Nothing(f"the {selection.title} has no {fact.label(ref.field)}"), None
         if isinstance(fact, Found):
             values = [v for r in fact.records for v in members(getattr(r, ref.field))]
             gap = fact.gap or next((v for v in values if isinstance(v, Unknown)), None)
@@ -98,11 +97,14 @@ class Facts:
             operand = self.value(condition.operand)
             if operand is NOT_GIVEN:
                 continue
-            within = condition.within and self.value(condition.within)
-            for value in (operand, within):
-                if isinstance(value, Nothing | Unknown):
-                    return value
-            within = None if within is NOT_GIVEN else within
+            if isinstance(operand, NO_VALUE):
+                return operand
+            within = condition.within
+            if within is not None:
+                within = self.value(within)
+                if isinstance(within, NO_VALUE):
+                    return within
+                within = None if within is NOT_GIVEN else within
             criteria.append(Criterion(condition.field, condition.comparison, operand, within))
         return criteria
 

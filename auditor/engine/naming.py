@@ -1,19 +1,15 @@
 """Finding the record that a claim names by id."""
 
 from dataclasses import dataclass
-from datetime import timedelta
 
 from auditor.definition.check import Selection
 from auditor.engine.compare import Criterion
 from auditor.engine.facts import Facts
 from auditor.model.evidence import Evidence, Stored
-from auditor.model.reading import Stream, Want
+from auditor.model.reading import UNTIMED_SEARCH, Stream, Want
 from auditor.model.records import Record
 from auditor.model.time import Period, spell_duration
 from auditor.model.values import Unknown
-
-# How far back to search for an id that a source cannot look up, when the claim has no time.
-UNTIMED_SEARCH = timedelta(days=30)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +46,7 @@ def find_named(
     """Try each way of naming in turn, until one is not proved to name nothing."""
     claim = facts.claim
     first = None
-    for key, _, value, _ in (given[0] for given in (ids if claim.timed else ids[:1])):
+    for key, _, value, _ in (given[0] for given in ids):
         if key == "id":
             want = Want(key, value, period)
         elif claim.timed:
@@ -61,6 +57,8 @@ def find_named(
         near = [s for s in stored if key == "id" or want.period.holds(s.record.at)]
         if any(s.fresh for s in near):
             return Named(want, stored, None)
+        if first and not claim.timed:
+            continue  # with no time to go by, a fallback is not worth proving absent
         gap = evidence.gap(stream, want)
         if near and gap is None:
             gap = vanished(stream, near[0].record, evidence)

@@ -14,9 +14,10 @@ from auditor.model.evidence import DOUBTFUL, HOLDS, TYPED
 from auditor.model.reading import Stream, Want
 from auditor.model.records import Record
 from auditor.model.time import ALWAYS, TICK, Period
-from auditor.model.values import Money, Nothing, Unknown
+from auditor.model.values import NO_VALUE, Money, Nothing, Unknown
 
 _ZERO = Decimal(0)
+_NO_TIME = Nothing("the claim gives no time for it")
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,7 +112,7 @@ def build_query(selection: Selection, facts: Facts) -> Query | Nothing | Unknown
     period, gap = facts.on_time() if selection.mode == "own" else ALWAYS, None
     if selection.during:
         during = _during(selection.during, facts)
-        if isinstance(during, Nothing | Unknown):
+        if isinstance(during, NO_VALUE):
             return during
         period, gap = during
     if selection.keyed and selection.mode != "own":
@@ -132,31 +133,38 @@ def build_query(selection: Selection, facts: Facts) -> Query | Nothing | Unknown
 
 def _during(during: During, facts: Facts) -> tuple[Period, Unknown | None] | Nothing | Unknown:
     """The period, from as much of its bounds as is known."""
-    gap: Unknown | None = None
-    bounds: list[list[datetime]] = []
-    for operands in (during.start, during.end):
-        times: list[datetime] = []
-        absent = Nothing("the claim gives no time for it")
-        for operand in operands:
-            if isinstance(operand, Ref) and operand.name in facts.found:
-                value, missing = facts.partial(operand)
-            else:
-                value = facts.value(operand)
-                missing = value if isinstance(value, Unknown) else None
-            gap = gap or missing
-            if isinstance(value, Nothing):
-                absent = value
-            times += [time for time in members(value) if isinstance(time, datetime)]
-        if not times:
-            return gap or absent
-        bounds.append(times)
+    earliest, gap = _times(during.start, facts)
+    latest, end_gap = _times(during.end, facts) if during.end else (earliest, None)
+    gap = gap or end_gap
+    if isinstance(earliest, Nothing):
+        return gap or earliest
+    if isinstance(latest, Nothing):
+        return gap or latest
     margins = [facts.value(margin) for margin in (during.before, during.after)]
     for margin in margins:
-        if isinstance(margin, Nothing | Unknown):
+        if isinstance(margin, NO_VALUE):
             return margin
     before, after = (timedelta() if m is None or m is NOT_GIVEN else m for m in margins)
-    end = max(bounds[1])
-    start = end if during.start == during.end else min(bounds[0])
+    end = max(latest)
+    start = min(earliest) if during.end else end
     # "The 24 hours up to" a time leaves out the instant exactly 24 hours before it.
     looks_back = TICK if before and during.after is None else timedelta()
     return Period(start - before + looks_back, end + after), gap
+
+
+def _times(
+    operands: Iterable[object], facts: Facts
+) -> tuple[list[datetime] | Nothing, Unknown | None]:
+    """The times that are known, and why there may be others."""
+    times: list[datetime] = []
+    absent, gap = _NO_TIME, None
+    for operand in operands:
+        if isinstance(operand, Ref) and operand.name in facts.found:
+            value, missing = facts.partial(operand)
+        else:
+            value = facts.value(operand)
+            missing = value if isinstance(value, Unknown) else None
+        gap = gap or missing
+        absent = value if isinstance(value, Nothing) else absent
+        times += [time for time in members(value) if isinstance(time, datetime)]
+    return times or absent, gap

@@ -13,7 +13,7 @@ from auditor.engine.select import total_of
 from auditor.model.findings import Result
 from auditor.model.records import Record
 from auditor.model.time import ALWAYS, TICK, Period, iso, spell_duration
-from auditor.model.values import Money, Nothing, Unknown, spell
+from auditor.model.values import NO_VALUE, Money, Nothing, Unknown, spell
 
 _CITED = 5  # records cited by id in one result
 
@@ -98,7 +98,7 @@ class _Trial:
             return None
         selection = self.facts.policy.check.selections.get(name)
         label = (selection.type if selection else Record).label(condition.field)
-        if isinstance(value, Nothing | Unknown):
+        if isinstance(value, NO_VALUE):
             known = f"{label} {criteria[0].phrase()}" if isinstance(criteria, list) else ""
             return self._absent(value, known)
         if not isinstance(criteria, list):
@@ -129,7 +129,7 @@ class _Trial:
             message = f"The {what} was created at {at}."
             return Outcome("held", message, f"one {selection.title}", f"{what} at {at}", cited)
         wait = facts.policy.settle if test.wait is None else facts.value(test.wait)
-        if isinstance(wait, Nothing | Unknown):
+        if isinstance(wait, NO_VALUE):
             return self._absent(wait, "completed")
         expected = "completed" if wait == FOREVER else f"completed within {spell_duration(wait)}"
         if isinstance(record.state, Unknown):
@@ -154,7 +154,7 @@ class _Trial:
             start, end = found.period
             source = self.facts.policy.sources[selection.type.role()]
             during = "" if found.period == ALWAYS else f" from {iso(start)} to {iso(end)}"
-            cited += (f"{source}:{selection.type.noun()}:{found.number} records{during}",)
+            cited += (f"{found.number:,} {selection.type.noun()} records in {source}{during}",)
         if test.condition:
             return self._amount(test, selection, found, cited)
         expected = f"{'no' if test.form == 'none' else 'at least one'} {title}"

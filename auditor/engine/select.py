@@ -117,7 +117,9 @@ def _own(key: int, query: Query, facts: Facts, evidence: Evidence) -> Fact:
             return backing.record
         if named.candidates:
             return Nothing(_refusal(named.candidates, query, facts, evidence))
-        wanted = f"the {stream.type.label(named.want.key)} {named.want.value}"
+        wanted = (
+            f"{selection.title} with the {stream.type.label(named.want.key)} {named.want.value}"
+        )
     else:
         if gap := _read_gap(query, evidence):
             return gap
@@ -131,9 +133,10 @@ def _own(key: int, query: Query, facts: Facts, evidence: Evidence) -> Fact:
         if not query.by[0] and evidence.tally(line, groups[0], query.period).number:
             return Unknown(f"the claim says too little to tell which {selection.title} it means")
         terms = [f"{stream.type.label(c.field)} {spell(c.operand)}" for c in criteria]
-        wanted = spell_list([*terms, "no other claim on it"]) + f", around {spell(facts.claim.at)}"
+        wanted = f"unclaimed {selection.title} around {spell(facts.claim.at)}"
+        wanted += f" with {spell_list(terms)}" * bool(terms)
     so_far = facts.claim.timed and facts.now < query.period.end
-    return Nothing(f"{stream.source} has no {selection.title} with {wanted}", so_far)
+    return Nothing(f"{stream.source} has no {wanted}", so_far)
 
 
 def _refusal(candidates: list[Stored], query: Query, facts: Facts, evidence: Evidence) -> str:

@@ -3,11 +3,12 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import datetime, timedelta, tzinfo
 from difflib import get_close_matches
 from functools import lru_cache
 from typing import Any, TypeVar, get_args
+from unicodedata import normalize
 
 from msgspec.structs import replace
 
@@ -40,8 +41,16 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 class Reports:
     """Reads one file's rows. Each method raises `ValueError` with the cause."""
 
-    def __init__(self, checks: Mapping[str, Check], zone: tzinfo | None, now: datetime) -> None:
-        self._checks, self._zone, self._now = checks, zone, now
+    def __init__(
+        self,
+        checks: Mapping[str, Check],
+        agents: Collection[str],
+        zone: tzinfo | None,
+        now: datetime,
+    ) -> None:
+        """`agents` are those that have settings."""
+        self._checks, self._agents, self._zone, self._now = checks, agents, zone, now
+        self._spellings = {_letters(agent): agent for agent in agents}
         self._repeats: Counter[str] = Counter()
 
     def parse(self, row: Mapping[str, Any]) -> tuple[Report, dict[str, Any]]:
@@ -67,7 +76,7 @@ class Reports:
                 raise ValueError(f"it has no {name}")
         params = [(name, text) for name, text in fields.items() if name not in _FIELDS]
         report = Report(
-            agent=fields["agent"],
+            agent=self._agent(fields["agent"]),
             action_id=fields.get("action_id", ""),
             at=self._time(fields["at"]),
             status=_word("status", fields.get("status", "succeeded"), STATUSES),
@@ -92,6 +101,12 @@ class Reports:
             return None
         raise ValueError("it has no check, nor an action and a target")
 
+    def _agent(self, name: str) -> str:
+        """Another spelling of an agent's name would escape its limits and its footprint."""
+        if name not in self._agents and (meant := self._spellings.get(_letters(name))):
+            raise ValueError(f"the agent {name!r} is spelt {meant!r} in the settings")
+        return name
+
     def _time(self, text: str) -> datetime:
         try:
             at = parse_time(text, self._zone)
@@ -113,6 +128,11 @@ class Reports:
         content = digest(report)[:16]
         self._repeats[content] += 1
         return replace(report, action_id=f"{content}-{self._repeats[content]}")
+
+
+@lru_cache(256)
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, normalize("NFKC", name).casefold()))
 
 
 def _word(what: str, text: str, valid: tuple[Word, ...]) -> Word:

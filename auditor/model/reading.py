@@ -11,6 +11,9 @@ from auditor.model.values import Unknown
 
 R = TypeVar("R", bound=Record)
 
+# How far back to search for an id that a source cannot look up, when the claim has no time.
+UNTIMED_SEARCH = timedelta(days=30)
+
 
 class Stream(NamedTuple):
     """The records of one type in one source."""

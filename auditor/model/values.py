@@ -38,6 +38,9 @@ class Nothing:
     so_far: bool = False
 
 
+NO_VALUE = (Nothing, Unknown)
+
+
 class Money(Struct, frozen=True, array_like=True, gc=False):
     """An amount, in major units, of a currency or any other asset."""
 

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Sequence
 
 from rich import box
-from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from auditor.model.claims import Claim
 from auditor.model.findings import Change, Finding
 from auditor.model.summary import Summary
+from auditor.render.console import Terminal
 from auditor.render.text import inert
 
 _STYLES = {
@@ -48,7 +48,7 @@ def _table(*columns: str, fixed: int) -> Table:
     return table
 
 
-def _labelled(console: Console, lines: Iterable[tuple[str, Text | Table]]) -> None:
+def _labelled(console: Terminal, lines: Iterable[tuple[str, Text | Table]]) -> None:
     grid = Table.grid(padding=(0, 2, 0, 0))
     grid.add_column(style="bold", no_wrap=True)
     grid.add_column(overflow="fold")
@@ -57,7 +57,7 @@ def _labelled(console: Console, lines: Iterable[tuple[str, Text | Table]]) -> No
     console.print(grid)
 
 
-def show_list(console: Console, findings: Sequence[Finding], total: int) -> None:
+def show_list(console: Terminal, findings: Sequence[Finding], total: int) -> None:
     if not findings:
         console.print("No findings.")
         return
@@ -78,11 +78,13 @@ def show_list(console: Console, findings: Sequence[Finding], total: int) -> None
     table.leading = 1
     console.print(table)
     if total > len(findings):
-        more = f"\n… and {total - len(findings):,} more. See `auditor findings --help`."
+        more = (
+            f"\n… and {total - len(findings):,} more: `auditor findings` has filters and --limit."
+        )
         console.print(Text(more, "dim"))
 
 
-def show_one(console: Console, finding: Finding, claim: Claim, history: Sequence[Change]) -> None:
+def show_one(console: Terminal, finding: Finding, claim: Claim, history: Sequence[Change]) -> None:
     title = [_word(finding.verdict), Text("  "), _text(finding.action_id, "bold")]
     console.print(Text.assemble(*title, _text(f"  {finding.severity or ''}".rstrip(), "red")))
     console.print(_text(finding.headline))
@@ -94,7 +96,9 @@ def show_one(console: Console, finding: Finding, claim: Claim, history: Sequence
         observed = rule.message if explained else rule.observed
         sides = rule.expected.split("; "), observed.split("; ")
         pairs = zip(*sides, strict=True) if len(sides[0]) == len(sides[1]) else None
-        lead = [_text(rule.rule), _word(rule.result)]
+        # A rule with nothing to measure is not broken, but must not look like good news.
+        idle = rule.result == "held" and not rule.expected
+        lead = [_text(rule.rule), _text("n/a", "dim") if idle else _word(rule.result)]
         for pair in pairs or [(rule.expected, observed)]:
             table.add_row(*lead, *map(_text, pair))
             lead = [Text(), Text()]
@@ -151,12 +155,12 @@ def _turns(history: Sequence[Change]) -> list[Change]:
     ]
 
 
-def show_withdrawn(console: Console, action_id: str, history: Sequence[Change]) -> None:
+def show_withdrawn(console: Terminal, action_id: str, history: Sequence[Change]) -> None:
     console.print(_text(f"{action_id} is no longer a finding."))
     _labelled(console, [("History", _history(_turns(history)))])
 
 
-def show_summary(console: Console, summary: Summary) -> None:
+def show_summary(console: Terminal, summary: Summary) -> None:
     counts = [Text(f"{n:,} {v}", _STYLES[v] if n else "dim") for v, n in summary.verdicts.items()]
     if summary.run_id is not None and summary.new_failures != summary.verdicts["FAIL"]:
         counts[0].append(f" ({summary.new_failures:,} new)")
@@ -172,7 +176,7 @@ def show_summary(console: Console, summary: Summary) -> None:
     _labelled(console, [*lines, *_caveats(summary)])
 
 
-def show_gaps(console: Console, summary: Summary) -> None:
+def show_gaps(console: Terminal, summary: Summary) -> None:
     if caveats := _caveats(summary):
         _labelled(console, caveats)
 

@@ -96,6 +96,9 @@ class Actions:
     def is_judged(self, key: int) -> bool:
         return bool(self._db.execute("SELECT 1 FROM history WHERE action = ?", (key,)).fetchone())
 
+    def unjudged(self) -> int:
+        return len(self._keys("open AND judgement IS NULL", ()))
+
     def about(self, subject: str) -> Keys:
         found = "(action_id, agent) IN (SELECT action_id, agent FROM findings WHERE subject = ?)"
         return self._keys(found, (subject,))

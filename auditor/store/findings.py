@@ -97,6 +97,11 @@ class Findings:
         ).fetchall()
         return {verdict: count for verdict, count, _ in rows}, sum(row[2] for row in rows)
 
+    def distinct(self, column: str) -> list[str]:
+        assert column in COLUMNS
+        rows = self._db.execute(f"SELECT DISTINCT {column} FROM findings ORDER BY 1")
+        return [value for (value,) in rows]
+
     def failed_after(self, run_id: int, scope: Scope) -> int:
         [(count,)] = self._db.execute(
             "SELECT count(*) FROM findings f WHERE verdict = 'FAIL' AND (SELECT failed_run FROM"

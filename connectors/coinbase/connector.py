@@ -22,8 +22,8 @@ from auditor.connectors.coinbase.translate import (
 from auditor.connectors.records.exchange import Fill, Order
 from auditor.connectors.vendor import Access
 from auditor.model.errors import ReadError
-from auditor.model.reading import Coverage, Page, Request, Want
-from auditor.model.time import Period, Periods
+from auditor.model.reading import UNTIMED_SEARCH, Coverage, Page, Request, Want
+from auditor.model.time import ALWAYS, Period, Periods
 from auditor.model.values import Unknown
 
 _DAY, _HOUR, _MINUTE = timedelta(days=1), timedelta(hours=1), timedelta(minutes=1)
@@ -62,7 +62,8 @@ class _Reading:
         yield from self._list_orders(spans, [API_PLACEMENT])
         unmatched = Periods(bridge=_BRIDGE)
         yield from self._match_client_ids(unmatched)
-        yield from self._fetch_orders(want.value for want in wants(Order, "id"))
+        untimed = any(want.period == ALWAYS for want in wants(Order, "id"))
+        yield from self._fetch_orders((want.value for want in wants(Order, "id")), search=untimed)
         yield from self._fetch_fills(want.value for want in wants(Fill, "order"))
         windows += [self._padded(period, _DAY) for period in unmatched]
         if windows:
@@ -104,7 +105,7 @@ class _Reading:
                 if not any(map(want.period.holds, times[want.value])):
                     unmatched.add(want.period)
 
-    def _fetch_orders(self, ids: Iterable[str]) -> Step:
+    def _fetch_orders(self, ids: Iterable[str], search: bool = False) -> Step:
         """Read those of these orders that this run has not, and vouch for the absence of any."""
         ok, absent = True, list[str]()
         jobs = (
@@ -119,6 +120,11 @@ class _Reading:
                 absent += self._unread(batch)
             else:
                 yield self._order_page(page)
+        if absent and search:  # it may be a client order id, and there is no time to look around
+            recent = Period(self._now - UNTIMED_SEARCH, self._now)
+            yield from self._list_orders([recent], [API_PLACEMENT])
+            if not self._listed[API_PLACEMENT].covers(recent):
+                return False
         # Both order endpoints can miss an order that has traded, so its fills get the last word.
         yield Page(coverage=[Coverage(Order, Want("id", i)) for i in absent if not is_order_id(i)])
         for batch, fills in self._fills_of(filter(is_order_id, absent)):

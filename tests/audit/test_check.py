@@ -15,6 +15,24 @@ def test_an_id_alone_judges_the_record_on_its_own_terms(w):
 
 def test_an_invented_id_fails_at_once(w):
     assert w.check("--order", INVENTED).code == 1
+    assert len(w.cb.requests) <= 6
+
+
+@pytest.mark.parametrize("client_id", ["bot-1", INVENTED])
+def test_a_client_id_given_as_the_order_is_found(w, client_id):
+    w.buy(T0 - 9 * DAY, client_order_id=client_id)
+    w.cb.withhold = {"orders"}
+    assert w.check("--order", client_id).code == 3
+    w.cb.withhold = set()
+    assert w.check("--order", client_id, now=SOON).code == 0
+
+
+def test_a_time_makes_it_a_typed_claim(w):
+    order = w.buy()
+    w.run([claim("t", order)])
+    finding = w.check("--order", order.id, "--at", (T0 - HOUR).isoformat(), now=SOON).only
+    assert (finding.verdict, finding.origin) == ("FAIL", "typed")
+    assert w.cli("show", order.id).out.startswith("PASS  t")
 
 
 def test_a_client_id_out_of_reach_is_unknown_until_given_a_time(w):

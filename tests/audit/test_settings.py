@@ -26,6 +26,8 @@ from tests.world import CHECK, DAY, INVENTED, NIGHT, claim, invoke, limits
         ('[agents.a.footprint]\ncoinbase = { client_id = "x" }', "nearest is 'client_order_id'"),
         ('[agents.a.footprint.coinbase]\nside = { prefx = "B" }', "the nearest is 'prefix'"),
         (f"[agents.a.checks.{CHECK}]\nsetle = 1", "the nearest is 'settle'"),
+        (limits('sides = ["BYU"]'), "the nearest is 'BUY'"),
+        ('[agents.a.footprint.coinbase]\nside = "buy"', "no record has 'buy'"),
         ("[checks", "not valid TOML"),
     ],
 )

@@ -37,6 +37,7 @@ def test_tables_fit_and_lose_no_words(demo, width):
     for name, finding in demo("findings", "--format", "json").findings.items():
         detail = demo("show", name, env=env).out
         assert max(map(len, (listing + detail).splitlines())) <= width
+        assert " \n" not in listing + detail
         assert "…" not in listing + detail
         assert name in listing
         assert finding.headline in " ".join(detail.split())

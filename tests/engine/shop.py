@@ -125,4 +125,4 @@ class Shop:
             def read(_, request):
                 return self.read(name, request)
 
-        return Vendor(SOURCES[name], Options, (), (), (), "add it", lambda *_: Connector())
+        return Vendor(SOURCES[name], Options, (), (), {}, "add it", lambda *_: Connector())

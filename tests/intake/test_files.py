@@ -6,7 +6,7 @@ from datetime import datetime
 import pytest
 from openpyxl import Workbook
 
-from tests.world import CHECK, T0, claim, invoke
+from tests.world import CHECK, FOOTPRINT, T0, claim, invoke
 
 HEADER = "action_id,check,agent,at,product,side,quote_size"
 ROW = f"t,{CHECK},trader,2026-12-01T10:00:00Z,BTC-USD,BUY,12.5"
@@ -152,3 +152,19 @@ def test_other_fields_are_kept_and_named(w):
 def test_a_missing_file_is_bad_usage(tmp_path):
     assert invoke("run", "nope.jsonl").code == 2
     assert list(tmp_path.iterdir()) == []
+
+
+def test_another_spelling_of_an_agent_cannot_escape_its_settings(w):
+    w.settings = FOOTPRINT
+    result, reports = take_in(w, "a.jsonl", line(agent="Trader."))
+    assert (reports, "is spelt 'trader' in the settings" in result.err) == ([], True)
+
+
+@pytest.mark.parametrize("amount", ["1\u00a0250,75", "1.250,75", "1,250.75", "1250,75"])
+def test_grouped_amounts(w, amount):
+    assert take_in(w, "a.jsonl", line(quote_size=amount))[1][0]["params"]["quote_size"] == "1250.75"
+
+
+@pytest.mark.parametrize("content", ["", HEADER])
+def test_an_empty_file_is_mentioned(w, content):
+    assert take_in(w, "a.csv", content)[0].summary["notes"] == ["a.csv holds no claims."]

@@ -2,10 +2,12 @@
 
 import json
 import os
+import signal
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from threading import Event
 
 import pytest
 
@@ -85,6 +87,20 @@ def test_a_run_killed_while_creating_the_database(w):
     assert w.run([claim("t", w.buy())]).code == 0
 
 
+def test_an_interrupted_run_stops_at_once_and_findings_says_what_is_left(w, night):
+    asked, release = Event(), Event()
+    w.cb.fault = lambda _: asked.set() or (release.wait(60) and None)
+    w.source += "timeout = 100\n"
+    process = start(w, "run", "claims.jsonl")
+    assert asked.wait(60)
+    process.send_signal(signal.SIGINT)
+    assert finish(process) == (130, "auditor: interrupted; run it again to carry on\n")
+    release.set()
+    assert w.cli("findings", "--format", "json").summary["gaps"] == [
+        "Actions not judged yet, as a run has not finished: 5."
+    ]
+
+
 def test_a_second_run_says_that_it_waits_and_readers_do_not_wait(w, night):
     with one_run_at_a_time(w.db, pytest.fail):
         second = start(w, "run", "claims.jsonl")
@@ -118,8 +134,9 @@ def test_a_crash_exits_neither_0_nor_1(w):
     assert w.run([claim("t", w.buy())]).code == 4
 
 
-def test_a_closed_pipe_exits_neither_0_nor_1(w, night):
-    process = start(w, "findings", "--format", "json")
+@pytest.mark.parametrize("format", ["table", "json", "csv"])
+def test_a_closed_pipe_exits_neither_0_nor_1(w, night, format):
+    process = start(w, "findings", "--format", format)
     process.stdout.close()
     assert process.wait() == 141
     process.stderr.close()
