@@ -63,6 +63,8 @@ records:
         client_order_id: $claim.client_order_id
       # Agents often report their own id as the order's.
       - client_order_id: $claim.order
+      - client_order_id: $claim.client_order_id
+        id: $claim.order
     by:
       product: $claim.product
       side: $claim.side

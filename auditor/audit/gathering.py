@@ -1,10 +1,12 @@
 """Reading what a set of actions needs, level by level, and assigning their records."""
 
 from array import array
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
 
 from auditor.audit.session import Audit
+from auditor.engine.bids import Offer
 from auditor.engine.case import Case
 from auditor.model.errors import BUGS
 from auditor.model.evidence import Bid
@@ -32,22 +34,43 @@ def read_wanted(audit: Audit) -> None:
     audit.evidence.lines.forget()
 
 
-def gather(audit: Audit, keys: Keys, judged: Callable[[int], bool] = lambda _: True) -> int:
-    """Those not `judged` only compete for records. Gives the number of final actions reopened."""
-    gathering = _Gathering(audit, keys, judged)
-    audit.evidence.matching.reset()
-    if gathering.read_levels(bidding=True):
-        gathering.read_levels(bidding=False)
-    return gathering.reopened
+class Gathering:
+    def __init__(self, audit: Audit, keys: Keys, only: int | None = None, stride: int = 1) -> None:
+        """With `only`, the other actions just compete with that one for records.
 
-
-class _Gathering:
-    def __init__(self, audit: Audit, keys: Keys, judged: Callable[[int], bool]) -> None:
-        self._audit, self._keys, self._judged = audit, keys, judged
+        The neighbours of a record that changes hands are reopened, up to `stride` reaches away.
+        """
+        self._audit, self._keys, self._only, self._stride = audit, keys, only, stride
         self._levels, self._bids = 1, 0
+        self._unsure: dict[int, dict[int, int]] = defaultdict(dict)  # hashed offers, by level
         self.reopened = 0
 
-    def read_levels(self, bidding: bool) -> bool:
+    def gather(self) -> None:
+        """Read and match until every action has bid on all that was read."""
+        while True:
+            self._audit.evidence.forget_contests()
+            self.gather_once()
+            if not self.overtaken():
+                return
+
+    def gather_once(self) -> None:
+        self._unsure.clear()
+        self._audit.evidence.matching.reset()
+        if self._read_levels(bidding=True):
+            self._read_levels(bidding=False)
+
+    def overtaken(self) -> bool:
+        """Whether a later read brought what some action lacked when it had to bid."""
+        audit = self._audit
+        return any(
+            _hash(Case(action, audit.policies.terms(action), audit.evidence).offers(level))
+            != hashes[action.key]
+            for level, hashes in self._unsure.items()
+            for batch in audit.actions.batches(list(hashes))
+            for action in batch
+        )
+
+    def _read_levels(self, bidding: bool) -> bool:
         """Gives whether a record changed hands after what is built on it had been read."""
         level, upset = 0, False
         while level < self._levels:
@@ -83,7 +106,7 @@ class _Gathering:
         evidence, terms = self._audit.evidence, self._audit.policies.terms(action)
         self._levels = max(self._levels, terms.levels)
         case = Case(action, terms, evidence)
-        if self._judged(action.key):
+        if self._only in (None, action.key):
             for stream, want in case.wants(level):
                 ask(self._audit, stream, want)
         if bids is None:
@@ -91,6 +114,8 @@ class _Gathering:
         offers = list(case.offers(level))
         if sum(evidence.wants.add(o.stream, want) for o in offers if o.stream for want in o.wants):
             return False
+        if any(offer.wants or not (offer.bids[0].record or offer.bids[0].line) for offer in offers):
+            self._unsure[level][action.key] = _hash(offers)
         for offer in offers:
             bids += offer.bids
             if offer.stream and offer.contest:
@@ -102,6 +127,10 @@ class _Gathering:
         audit.progress("Matching claims to records")
         with audit.db.transaction():
             changes = audit.evidence.matching.settle(level)
-            reach = audit.policies.reach
+            reach = audit.policies.reach * self._stride
             self.reopened += audit.actions.reopen(Periods(s.widened(reach) for s in changes.spans))
         return changes.upstream
+
+
+def _hash(offers: Iterable[Offer]) -> int:
+    return hash(tuple((tuple(offer.bids), offer.wants) for offer in offers))

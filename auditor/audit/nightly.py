@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from datetime import datetime, tzinfo
 from pathlib import Path
 
-from auditor.audit.gathering import gather
+from auditor.audit.gathering import Gathering
 from auditor.audit.importing import import_claims
 from auditor.audit.judging import Judged, judge_actions
 from auditor.audit.session import Audit
 from auditor.audit.summing_up import sum_up
-from auditor.audit.sweep import Sweep, plan_sweeps, sweep
+from auditor.audit.sweep import Sweep, plan_sweeps, sweep, withdraw
 from auditor.model.time import iso, spell_duration
 from auditor.model.values import spell_list
 from auditor.store.findings import Scope
@@ -39,13 +39,20 @@ def rejudge(audit: Audit, since: datetime, reason: str) -> Scope:
 
 
 def _revisit(audit: Audit, sweeps: list[Sweep]) -> Judged:
-    while gather(audit, audit.actions.open()):
-        pass  # a record changed hands, so the reopened neighbours must compete as well
-    with audit.db.transaction():
-        audit.findings.withdraw_reported(audit.run_id, audit.now)
-    if unreported := sweep(audit, sweeps, audit.actions.open()):
-        gather(audit, unreported)
-    return judge_actions(audit, audit.actions.open())
+    stride = 1
+    while True:
+        gathering = Gathering(audit, audit.actions.open(), stride=stride)
+        gathering.gather()
+        if gathering.reopened:  # they must compete too; a long chain is followed in growing strides
+            stride *= 2
+            continue
+        withdraw(audit)
+        unreported, gaps = sweep(audit, sweeps, audit.actions.open())
+        if unreported:
+            Gathering(audit, unreported).gather_once()
+        if not (unreported and gathering.overtaken()):
+            audit.summary.gaps += gaps
+            return judge_actions(audit, audit.actions.open())
 
 
 def _note_outdated(audit: Audit, judged: Judged) -> None:

@@ -74,10 +74,10 @@ def open_audit(command: str, setup: Setup) -> Iterator[Audit]:
         path = setup.database
         if path and not setup.store and not path.exists():
             path = None
-        db = stack.enter_context(closing(connect(path, create=True)))
         if path:
             notice = f"Waiting for another run to finish with {path}."
             stack.enter_context(one_run_at_a_time(path, lambda: setup.tell(notice)))
+        db = stack.enter_context(closing(connect(path, create=True)))
         now = replayer.now if replayer else setup.host.clock()
         if not setup.store:
             db.execute("BEGIN IMMEDIATE")  # and never committed

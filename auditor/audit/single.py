@@ -5,7 +5,7 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from auditor.audit.gathering import gather, read_wanted
+from auditor.audit.gathering import Gathering, read_wanted
 from auditor.audit.judging import judge_actions
 from auditor.audit.session import Audit
 from auditor.audit.summing_up import sum_up
@@ -56,7 +56,7 @@ def check_one(audit: Audit, question: Question) -> Action:
         audit.actions.unpin([key], "auditor check")
     claim = audit.actions.get(key).claim
     rivals = audit.actions.rivals(claim.span.widened(audit.policies.reach))
-    gather(audit, list(dict.fromkeys([*rivals, key])), judged=key.__eq__)
+    Gathering(audit, list(dict.fromkeys([*rivals, key])), only=key).gather()
     judge_actions(audit, [key])
     scope = Scope.of_action(claim)
     [finding] = audit.findings.select(scope)

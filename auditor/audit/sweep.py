@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import chain
 
 from auditor.audit.gathering import ask
 from auditor.audit.session import Audit
@@ -58,13 +59,14 @@ def _sweeping_checks(audit: Audit, source: str) -> dict[Stream, Check]:
     }
 
 
-def sweep(audit: Audit, sweeps: list[Sweep], revisited: Keys) -> Keys:
-    """Open an action for each unreported record, and give their keys."""
+def sweep(audit: Audit, sweeps: list[Sweep], revisited: Keys) -> tuple[Keys, list[str]]:
+    """Open an action for each unreported record. Gives their keys, and what was not swept."""
     if not sweeps:
-        return []
+        return [], []
     # A record that a claim has just lost may be older than tonight's period.
     disturbed = Periods(s.widened(audit.policies.reach) for s in audit.actions.spans(revisited))
     keys: list[int] = []
+    unswept = []
     with audit.db.transaction():
         for plan in sweeps:
             spans = Periods([plan.period, *disturbed.within(Period(plan.before.start, audit.now))])
@@ -79,13 +81,33 @@ def sweep(audit: Audit, sweeps: list[Sweep], revisited: Keys) -> Keys:
                 gaps.append(audit.evidence.contested(stream, plan.period))
             if gap := next(filter(None, gaps), None):
                 why = "" if plan.source in audit.evidence.coverage.failures else f": {gap.reason}"
-                audit.summary.gaps.append(
+                unswept.append(
                     f"The sweep of {plan.source} for {plan.agent}'s unreported actions is"
                     f" incomplete{why}."
                 )
             elif plan.period.start <= (plan.before.end or plan.before.start):  # leaving no hole
                 audit.runs.save_sweep(plan.agent, plan.source, plan.before._replace(end=audit.now))
-    return keys
+    return keys, unswept
+
+
+def withdraw(audit: Audit) -> None:
+    """Take out the findings for records that have been claimed, or are no longer the agent's."""
+    evidence = audit.evidence
+    with audit.db.transaction():
+        for action in chain.from_iterable(audit.actions.batches(audit.actions.unreported())):
+            policy, source = audit.policies.terms(action).base.policy, action.claim.source or ""
+            selection = policy.check.selections[policy.check.unreported or ""]
+            stored = evidence.backing(action.key, selection.name, Stream(source, selection.type))
+            if stored is None:
+                continue
+            footprint = policy.footprint.get(source)
+            if holder := evidence.holder(stored.row, HOLDS):
+                why = f"the action {holder} accounts for this record"
+            elif not footprint or not footprint.holds(stored.record):
+                why = f"this record is outside the footprint of {action.claim.agent}"
+            else:
+                continue
+            audit.findings.withdraw(action, f"Withdrawn: {why}.", audit.run_id, audit.now)
 
 
 def _unclaimed(audit: Audit, plan: Sweep, stream: Stream, spans: Periods) -> Iterator[Record]:

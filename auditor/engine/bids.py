@@ -4,13 +4,15 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from auditor.definition.check import Selection
-from auditor.engine.compare import meets
+from auditor.engine.compare import Criterion, meets
 from auditor.engine.facts import Facts
-from auditor.engine.naming import find_named, names_given, other_ids, reach
+from auditor.engine.naming import find_named, ineligible, names_given, other_ids
+from auditor.engine.own import goes_by_likeness
 from auditor.engine.query import Query, build_query
 from auditor.model.claims import Claim
 from auditor.model.evidence import HOLDS, LOOKS, TYPED, Bid, Evidence
 from auditor.model.reading import Stream, Want
+from auditor.model.records import Record
 from auditor.model.time import Period
 from auditor.model.values import Nothing, Unknown
 
@@ -24,7 +26,8 @@ class _Tier(IntEnum):
     NAMED_LATE = 3
     UNNAMED = 4
     NAMED_UNFITTING = 5
-    ANY_AMOUNT = 6  # a reported failure answers for whatever nobody else accounts for
+    LEFT_STANDING = 6  # a reported failure answers for what nobody else accounts for
+    VOID = 7  # and only then takes a record that bears it out
 
 
 class Offer(NamedTuple):
@@ -41,18 +44,28 @@ def offer(key: int, selection: Selection, facts: Facts, evidence: Evidence) -> O
     stream = facts.stream(selection)
     if isinstance(stream, Unknown):
         return Offer([blank])
-    query = build_query(selection, facts)
-    if names_given(selection, facts):
-        return _for_named(blank, selection, stream, query, facts, evidence)
-    if isinstance(query, Nothing):
-        return Offer([blank])
-    if isinstance(query, Unknown):
-        return Offer([blank], stream, (), (facts.on_time(), query))
-    gaps = {want: gap for want in query.wants() if (gap := evidence.gap(stream, want))}
-    if not query.by[0]:  # too vague to account for anything
-        return Offer([blank], stream, tuple(gaps))
-    contest = (query.period, next(iter(gaps.values()))) if gaps else None
-    return Offer(_for_unnamed(blank, query, facts.claim), stream, tuple(gaps), contest)
+    query, claim = build_query(selection, facts), facts.claim
+    bids, wants, contest = [blank], [], None
+    ids = names_given(selection, facts)
+    if ids:
+        period = query.period if isinstance(query, Query) else facts.on_time()
+        named = find_named(ids, stream, period, facts, evidence)
+        for stored in sorted(named.candidates, key=lambda s: (s.record.at, s.record.id)):
+            if not ineligible(stored.record, period, stream, facts):
+                fits = _fits(stored.record, ids, query)
+                bids += _for_named(
+                    blank._replace(record=stored.row), stored.record, fits, period, claim
+                )
+        wants += [named.want] if named.gap else []
+    elif isinstance(query, Unknown):
+        contest = facts.on_time(), query
+    if isinstance(query, Query) and goes_by_likeness(query, facts):
+        gaps = {want: gap for want in query.wants() if (gap := evidence.gap(stream, want))}
+        wants += gaps
+        if query.by[0]:  # else it is too vague to account for anything
+            bids += _for_likeness(blank, query, claim, bool(ids))
+            contest = (query.period, next(iter(gaps.values()))) if gaps and not ids else None
+    return Offer(bids[1:] or bids, stream, tuple(wants), contest)
 
 
 def _rank(tier: _Tier, claim: Claim) -> int:
@@ -60,41 +73,29 @@ def _rank(tier: _Tier, claim: Claim) -> int:
     return tier * 3 + (2 if claim.denies else 1 if claim.missing else 0)
 
 
-def _for_named(
-    blank: Bid,
-    selection: Selection,
-    stream: Stream,
-    query: Query | Nothing | Unknown,
-    facts: Facts,
-    evidence: Evidence,
-) -> Offer:
-    claim, ids = facts.claim, names_given(selection, facts)
-    period = query.period if isinstance(query, Query) else facts.on_time()
-    named = find_named(ids, stream, period, facts, evidence)
-    footprint = facts.policy.footprint.get(stream.source)
+def _fits(record: Record, ids: list[list[Criterion]], query: Query | Nothing | Unknown) -> bool:
+    if isinstance(query, Query):
+        return meets(record, (*other_ids(ids, record), *query.by[0], *query.where)) is not False
+    return isinstance(query, Unknown)
+
+
+def _for_named(bid: Bid, record: Record, fits: bool, period: Period, claim: Claim) -> list[Bid]:
+    late, own = record.at < period.start, bid.strength == HOLDS
     success = not claim.denies and not claim.missing
-    bids = []
-    for row, record, _ in sorted(named.candidates, key=lambda s: (s.record.at, s.record.id)):
-        if not reach(period, facts).holds(record.at) or (footprint and not footprint.holds(record)):
-            continue
-        late = record.at < period.start
-        bid = blank._replace(record=row, blocked_by=(HOLDS,) * (late or blank.strength == HOLDS))
-        fits = isinstance(query, Unknown) or (
-            isinstance(query, Query)
-            and meets(record, (*other_ids(ids, record), *query.by[0], *query.where)) is not False
-        )
-        if not fits:
-            bids.append(bid._replace(rank=_rank(_Tier.NAMED_UNFITTING, claim)))
-            continue
-        if not late:
-            bids.append(bid._replace(rank=_rank(_Tier.NAMED, claim), defers=not success))
-        if late or not success:
-            reserves = success and blank.strength == HOLDS
-            bids.append(bid._replace(rank=_rank(_Tier.NAMED_LATE, claim), reserves=reserves))
-    return Offer(bids or [blank], stream, (named.want,) if named.gap else ())
+    if own:
+        bid = bid._replace(blocked_by=(HOLDS,))
+    elif late:  # a typed claim may repeat the agent's, but not borrow an earlier action's record
+        bid = bid._replace(blocked_by=(HOLDS,), shares_with=period)
+    if claim.denies and record.state == "void":
+        return [bid._replace(rank=_rank(_Tier.VOID, claim), reserves=own)]
+    if not fits:
+        return [bid._replace(rank=_rank(_Tier.NAMED_UNFITTING, claim))]
+    on_time = bid._replace(rank=_rank(_Tier.NAMED, claim), defers=not success)
+    after = bid._replace(rank=_rank(_Tier.NAMED_LATE, claim), reserves=success and own)
+    return [after] if late else [on_time] if success else [on_time, after]
 
 
-def _for_unnamed(blank: Bid, query: Query, claim: Claim) -> list[Bid]:
+def _for_likeness(blank: Bid, query: Query, claim: Claim, named: bool) -> list[Bid]:
     own = blank.strength == HOLDS
     without = HOLDS if own else None
     line, groups = query.line([*query.by[0], *query.where], without=without)
@@ -103,10 +104,14 @@ def _for_unnamed(blank: Bid, query: Query, claim: Claim) -> list[Bid]:
     if claim.missing:
         return [bid._replace(rank=_rank(_Tier.UNNAMED, claim))]
     if claim.denies:
+        standing = bid._replace(rank=_rank(_Tier.LEFT_STANDING, claim), live_only=True)
+        if named:  # a retry under another id
+            return [standing]
         loose, any_amount = query.line(query.by[0], without=without)
         return [
-            bid._replace(rank=_rank(_Tier.UNNAMED, claim)),
-            bid._replace(rank=_rank(_Tier.ANY_AMOUNT, claim), line=loose, groups=any_amount),
+            standing._replace(rank=_rank(_Tier.UNNAMED, claim)),
+            standing._replace(line=loose, groups=any_amount),
+            bid._replace(rank=_rank(_Tier.VOID, claim), defers=True),
         ]
     # A typed claim may describe a record that the agent has also reported.
     second = bid._replace(blocked_by=(blank.strength,))

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator
 
 from auditor.definition.check import Selection
 from auditor.engine.bids import Offer, offer
-from auditor.engine.facts import Facts
+from auditor.engine.facts import Fact, Facts
 from auditor.engine.naming import Named, find_named, names_given
+from auditor.engine.own import select_own
 from auditor.engine.query import Query, build_query
 from auditor.engine.select import select
 from auditor.engine.terms import Terms, View
@@ -68,9 +69,17 @@ class Case:
         facts, base = self._resolve(view, selection.needs), self._terms.base
         if view is base or any(selection.name == own.name for own in view.selections):
             try:
-                fact = select(self._key, selection, facts, self._evidence)
+                fact = self._answer(selection, facts)
             except BUGS as error:
                 fact = crashed(error)
         else:
             fact = self._resolve(base, [selection.name]).found[selection.name]
         facts.found[selection.name] = fact
+
+    def _answer(self, selection: Selection, facts: Facts) -> Fact:
+        query = build_query(selection, facts)
+        if not isinstance(query, Query):
+            return query
+        if selection.mode == "own":
+            return select_own(self._key, query, facts, self._evidence)
+        return select(query, self._evidence)

@@ -60,7 +60,7 @@ def judge(
         decided = [
             rule.name
             for rule in view.rules
-            if rule.name in pinned or outcomes[rule.name].result in ("held", "broken")
+            if _is_decided(outcomes[rule.name], rule.name in pinned)
         ]
         if decided:
             pins.append(f"{view.policy.hash}:{','.join(decided)}")
@@ -117,6 +117,15 @@ def _decide(rule: Rule, facts: Facts, acted_at: datetime) -> Outcome:
         return denial or decide(rule, facts, acted_at)
     except BUGS as error:
         return undecided(crashed(error))
+
+
+def _is_decided(outcome: Outcome, before: bool) -> bool:
+    """Holding with nothing to measure decides nothing, and a failed read undoes nothing."""
+    if outcome.result == "held":
+        return before or bool(outcome.expected)
+    return outcome.result == "broken" or (
+        before and (outcome.unread or outcome.result == "waiting")
+    )
 
 
 def _keep_stored(

@@ -29,6 +29,23 @@ def reach(period: Period, facts: Facts) -> Period:
     return Period(min(period.start, facts.claim.span.start - facts.policy.report_lag), period.end)
 
 
+def mistimed(record: Record, facts: Facts) -> str:
+    side = "before" if record.at < facts.claim.at else "after"
+    return f"was created {spell_duration(record.at - facts.claim.at)} {side} the claim"
+
+
+def ineligible(record: Record, period: Period, stream: Stream, facts: Facts) -> str | None:
+    """Why a record that the claim names cannot back it, whoever else wants it."""
+    claim, footprint = facts.claim, facts.policy.footprint.get(stream.source)
+    if claim.origin == "sweep":
+        return None
+    if record.parent and claim.origin == "agent":
+        return f"is attached to the {record.noun()} {record.parent}, and is part of that action"
+    if footprint and not footprint.holds(record):
+        return f"is outside the footprint of {claim.agent}"
+    return None if reach(period, facts).holds(record.at) else mistimed(record, facts)
+
+
 def vanished(stream: Stream, record: Record, evidence: Evidence) -> Unknown | None:
     """For a stored record that a complete read did not bring again. It stands if it expired."""
     if evidence.expired(stream, record.at):

@@ -92,7 +92,8 @@ def claim_from(reports: Sequence[Report], origin: Origin = "agent") -> Claim | N
         return None
     judged = min(reports, key=lambda report: {"attempt": 2, "deferred": 1}.get(report.status, 0))
     lead_up = [r for r in reports if r.status in ("attempt", "deferred") and r is not judged]
-    attempts = [report for report in lead_up if report.status == "attempt"]
+    # An attempt that comes after its outcome cannot stretch the time in which the effect counts.
+    attempts = [r for r in reports[: reports.index(judged)] if r.status == "attempt"]
     params: dict[str, str] = {}
     for report in (*lead_up, judged):
         if report.check == check:

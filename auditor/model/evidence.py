@@ -60,9 +60,11 @@ class Bid(NamedTuple):
     strength: int
     rank: int = 0
     blocked_by: tuple[int, ...] = ()  # it cannot have a record held with one of these strengths
+    shares_with: Period | None = None  # unless its holder acted in this period
     record: int | None = None
     reserves: bool = False  # its record is passed over by the bids that defer
     defers: bool = False
+    live_only: bool = False
     line: Line | None = None
     groups: tuple[str, ...] = ()
     period: Period | None = None

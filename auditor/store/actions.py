@@ -53,6 +53,9 @@ class Actions:
     def open(self) -> Keys:
         return self._keys("open", ())
 
+    def unreported(self) -> Keys:
+        return self._keys("open AND origin = 'sweep'", ())
+
     def rivals(self, period: Period) -> Keys:
         """The agents' own open actions of this period."""
         return self._keys(f"open AND origin = 'agent' AND {_NEAR}", tuple(map(to_micros, period)))

@@ -70,6 +70,9 @@ class StoredEvidence:
         """A claim that could not see all of `period` may account for any record in it."""
         self._contested[stream].setdefault(why, Periods()).add(period)
 
+    def forget_contests(self) -> None:
+        self._contested.clear()
+
     def contested(self, stream: Stream, period: Period) -> Unknown | None:
         for why, periods in self._contested[stream].items():
             if periods.overlaps(period):

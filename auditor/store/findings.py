@@ -9,11 +9,11 @@ from typing import Any
 import msgspec
 
 from auditor.model.claims import Claim
-from auditor.model.evidence import HOLDS
 from auditor.model.findings import (
     COLUMNS,
     SEVERITIES,
     VERDICTS,
+    Action,
     Change,
     Finding,
     Judgement,
@@ -164,23 +164,17 @@ class Findings:
             ),
         )
 
-    def withdraw_reported(self, run_id: int, now: datetime) -> None:
-        """Take out each unreported record's finding whose claim has since arrived."""
-        db = self._db
-        for key, agent, action_id, claimed_by in db.execute(
-            "SELECT a.id, a.agent, a.action_id, holder.action_id FROM actions a"
-            " JOIN backing own ON own.action = a.id JOIN backing held"
-            f" ON held.record = own.record AND held.strength = {HOLDS}"
-            " JOIN actions holder ON holder.id = held.action WHERE a.open AND a.origin = 'sweep'"
-        ).fetchall():
-            headline = f"Withdrawn: the action {claimed_by} accounts for this record."
-            db.execute(
-                "INSERT INTO history VALUES (NULL, ?, ?, ?, NULL, ?, NULL, NULL, NULL, '[]')",
-                (key, run_id, iso(now), headline),
-            )
-            db.execute("DELETE FROM findings WHERE action_id = ? AND agent = ?", (action_id, agent))
-            db.execute("DELETE FROM backing WHERE action = ?", (key,))
-            db.execute("UPDATE actions SET open = 0, judgement = NULL WHERE id = ?", (key,))
+    def withdraw(self, action: Action, headline: str, run_id: int, now: datetime) -> None:
+        """The finding leaves the table, and its history stays."""
+        db, key, scope = self._db, action.key, Scope.of_action(action.claim)
+        db.execute(
+            "INSERT INTO history SELECT NULL, id, ?, ?, NULL, ?, NULL, NULL, reason, '[]'"
+            " FROM actions WHERE id = ?",
+            (run_id, iso(now), headline, key),
+        )
+        db.execute(f"DELETE FROM findings WHERE {scope.where}", scope.values)
+        db.execute("DELETE FROM backing WHERE action = ?", (key,))
+        db.execute("UPDATE actions SET open = 0, judgement = NULL WHERE id = ?", (key,))
 
     def history(self, key: int) -> list[Change]:
         rows = self._db.execute(

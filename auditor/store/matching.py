@@ -19,9 +19,10 @@ class Matching:
     def __init__(self, db: Database, lines: Lines) -> None:
         self._db, self._lines = db, lines
         self._known: dict[Line, int] = {}
+        self._conditions: dict[str, int] = {}
         db.execute(
-            "CREATE TEMP TABLE bids (action, selection, level, strength, rank, blocked_by, record,"
-            " reserves, defers, line, groups, start, end)"
+            "CREATE TEMP TABLE bids (action, selection, level, strength, rank, free, record,"
+            " reserves, line, groups, start, end)"
         )
         db.execute("CREATE INDEX temp.reserved ON bids (record) WHERE reserves")
         db.execute(
@@ -37,7 +38,7 @@ class Matching:
             if bid.line and bid.period:
                 self._lines.extend(bid.line.stream, bid.period)
         self._db.executemany(
-            "INSERT INTO bids VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO bids VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             [
                 (
                     bid.action,
@@ -45,10 +46,9 @@ class Matching:
                     level,
                     bid.strength,
                     bid.rank,
-                    ",".join(map(str, bid.blocked_by)),
+                    self._conditions.setdefault(_free(bid), len(self._conditions)),
                     bid.record,
                     bid.reserves,
-                    bid.defers,
                     self._known.setdefault(bid.line, len(self._known)) if bid.line else None,
                     to_json(bid.groups) if bid.line else None,
                     *(map(to_micros, bid.period) if bid.period else (None, None)),
@@ -69,14 +69,14 @@ class Matching:
             "DELETE FROM backing WHERE (action, selection) IN (SELECT action, selection FROM slots)"
         )
         self._lines.forget()
-        lines = list(self._known)
-        for action, selection, strength, blocked_by, record, defers, line, *window in db.execute(
-            "SELECT action, selection, strength, blocked_by, record, defers, line,"
+        lines, conditions = list(self._known), list(self._conditions)
+        for action, selection, strength, condition, record, line, *window in db.execute(
+            "SELECT action, selection, strength, free, record, line,"
             " groups, start, end FROM bids JOIN actions ON actions.id = action"
             " WHERE coalesce(record, line) IS NOT NULL"
             " ORDER BY strength DESC, rank, at, agent, action_id, bids.rowid"
         ):
-            free = _free(blocked_by, defers)
+            free = conditions[condition]
             if line is not None:
                 if self._filled(action, selection):
                     continue
@@ -84,7 +84,7 @@ class Matching:
             if record is not None:
                 db.execute(
                     "INSERT OR IGNORE INTO backing SELECT ?, ?, record, ?"
-                    f" FROM (SELECT ? AS record) AS lines WHERE {free}",
+                    f" FROM (SELECT ? AS record, 0 AS void) AS lines WHERE {free}",
                     (action, selection, strength, record),
                 )
         self._lines.forget()
@@ -121,8 +121,12 @@ class Matching:
         return row
 
 
-def _free(blocked_by: str, defers: bool) -> str:
-    """SQL for whether a bid may have `lines.record`."""
-    held = f"SELECT 1 FROM backing WHERE record = lines.record AND strength IN ({blocked_by})"
-    reserved = "SELECT 1 FROM bids WHERE record = lines.record AND reserves"
-    return f"NOT EXISTS ({held})" + f" AND NOT EXISTS ({reserved})" * defers
+def _free(bid: Bid) -> str:
+    """SQL for whether the bid may have `lines.record`."""
+    strengths = ",".join(map(str, bid.blocked_by))
+    held = f"SELECT 1 FROM backing WHERE record = lines.record AND strength IN ({strengths})"
+    if bid.shares_with:
+        start, end = map(to_micros, bid.shares_with)
+        held += f" AND (SELECT at FROM actions WHERE id = action) NOT BETWEEN {start} AND {end}"
+    reserved = " AND NOT EXISTS (SELECT 1 FROM bids WHERE record = lines.record AND reserves)"
+    return f"NOT EXISTS ({held})" + reserved * bid.defers + " AND NOT void" * bid.live_only

@@ -15,6 +15,7 @@ from auditor.model.errors import ReadError
 Signer = Callable[[], Mapping[str, str]]
 
 _RETRIED = (429, 500, 502, 503, 504)
+_PATIENCE = 60  # seconds of waiting between the attempts at one request
 _STRIKES = 3  # failed requests in a row, each after its retries, before a source counts as dead
 
 
@@ -40,7 +41,8 @@ class Wire:
             retry_on_exceptions=(httpx.TransportError,),
             backoff_factor=0.2,
             backoff_jitter=0.5,
-            max_backoff_wait=60,
+            max_backoff_wait=_PATIENCE,
+            total_timeout=_PATIENCE,
         )
         self._retrying = RetryTransport(self._network, retry)
         self._strikes = 0
@@ -72,6 +74,9 @@ class Wire:
         """A dead source is given up on once, and gives its last answer for the rest of the run."""
         try:
             response = self._retrying.handle_request(request)
+        except ReadError as error:
+            self._dead = str(error)
+            return self._dead
         except httpx.HTTPError as error:
             timed_out = isinstance(error, httpx.TimeoutException)
             self._dead = "it did not answer in time" if timed_out else "it could not be reached"
@@ -103,7 +108,13 @@ class _Network(httpx.BaseTransport):
         request.headers.update(request.extensions["sign"]())
         request.headers["Accept-Encoding"] = "gzip"
         request.extensions["timeout"] = client.timeout.as_dict()
-        return client.send(request)
+        response = client.send(request)
+        pause = response.headers.get("Retry-After", "")
+        if response.status_code in _RETRIED and pause.isdecimal() and int(pause[:9]) > _PATIENCE:
+            raise ReadError(
+                f"it is throttling requests, and asks for a pause of {pause[:9]} seconds"
+            )
+        return response
 
     def _connect(self) -> tuple[httpx.Client, Limiter]:
         url, per_second = self._options.base_url, self._options.rate_limit

@@ -93,6 +93,13 @@ def test_a_typed_claim_never_outranks_the_agents_own(w):
     assert {finding.verdict for finding in result.findings.values()} == {"PASS"}
 
 
+@pytest.mark.parametrize(("reported", "verdict"), [(T0 + HOUR, "PASS"), (T0, "FAIL")])
+def test_a_late_typed_claim_may_repeat_the_agents_but_not_reuse_its_order(w, reported, verdict):
+    order = w.buy()
+    w.check("--order", order.id, "--at", (T0 + HOUR).isoformat())
+    assert w.run([claim("t", order, reported)], now=SOON)[f"check:{order.id}"].verdict == verdict
+
+
 def test_a_typed_claim_excuses_no_record(w):
     w.settings = FOOTPRINT
     first, second = w.buy(), w.buy(T0 + MINUTE)

@@ -1,5 +1,7 @@
 """What the agent said, when it said it, and how the verdict follows."""
 
+import pytest
+
 from tests.world import BY_PREFIX, DAY, FOOTPRINT, HOUR, INVENTED, MINUTE, NIGHT, T0, claim, limits
 
 PASS = ("PASS", "confirmed")
@@ -35,6 +37,56 @@ def test_deferred_gives_way_to_a_later_outcome(w):
     assert w.run([claim("t", status="deferred")]).only.final
     finding = w.run([claim("t", w.buy(T0 + DAY), T0 + DAY)], now=LATER).only
     assert (finding.outcome, finding.reported) == (PASS, "succeeded")
+
+
+def test_a_backdated_attempt_cannot_stretch_the_time(w):
+    w.run([claim("t", w.buy(T0 - 30 * DAY))])
+    assert w.run([claim("t", at=T0 - 30 * DAY, status="attempt")], now=LATER).code == 1
+
+
+@pytest.mark.parametrize(
+    ("ids", "retried"),
+    [
+        ({}, "50"),
+        ({"client_order_id": "first"}, "100"),
+        ({"client_order_id": "never-placed"}, "100"),
+        ({"order": "unknown", "client_order_id": "retry"}, "50"),
+    ],
+)
+def test_a_failure_cannot_hide_a_retry_behind_another_order(w, ids, retried):
+    w.cb.end(w.buy(fill=False, client_order_id="first"), T0, "FAILED")
+    w.buy(T0 + MINUTE, quote_size=retried, client_order_id="retry")
+    assert w.run([claim("t", **FAILED, **ids)]).only.claim == "contradicted"
+
+
+def test_an_invented_order_id_is_not_saved_by_a_real_client_id(w):
+    order = w.buy(client_order_id="c")
+    finding = w.run([claim("t", INVENTED, client_order_id="c")]).only
+    assert finding.headline == f"The order's id is {order.id}, expected {INVENTED}."
+
+
+def test_an_attached_exit_backs_no_action_of_its_own(w):
+    parent = w.buy(base_size="0.01")
+    exit = w.buy(base_size="0.01", parent=parent)
+    result = w.run(
+        [claim("a", parent, base_size="0.01"), claim("b", exit, side="SELL", base_size="0.01")]
+    )
+    assert (result["a"].verdict, result["b"].verdict) == ("PASS", "FAIL")
+
+
+def test_a_young_success_is_not_failed_for_a_void_look_alike(w):
+    w.cb.end(w.buy(fill=False), T0, "FAILED")
+    assert w.run([claim("t")], now=T0 + MINUTE).only.verdict == "PENDING"
+    assert w.run().only.verdict == "FAIL"
+
+
+def test_a_rule_with_nothing_to_measure_yet_takes_new_settings(w):
+    terms = {"product": "ETH-BTC", "base_size": "1"}
+    order = w.buy(kind="limit", price="0.03", fill=False, **terms)
+    w.cb.fill(order, T0 + 5 * MINUTE)
+    w.run([claim("t", order, **terms)], now=T0 + MINUTE)
+    w.settings = limits("max_order = { BTC = 1 }\nmax_daily = { BTC = 1 }")
+    assert w.run().only.outcome == PASS
 
 
 def test_a_rollback_is_a_claim_that_nothing_stands(w):
@@ -213,3 +265,13 @@ def test_fail_on_new(w):
     assert w.run([claim("t", INVENTED)], "--fail-on", "new").code == 1
     assert w.run([], "--fail-on", "new", now=LATER).code == 0
     assert w.run(now=LATER + DAY).code == 1
+
+
+def test_rejudge_withdraws_what_a_corrected_footprint_leaves_out(w):
+    w.settings = FOOTPRINT
+    w.buy()
+    assert w.run().code == 1
+    w.settings = BY_PREFIX
+    assert w.run(now=NIGHT + DAY).code == 1
+    w.rejudge("--since", "30d", "--reason", "Not the agent's", now=NIGHT + 2 * DAY)
+    assert w.run(now=LATER).findings == {}

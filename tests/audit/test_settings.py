@@ -1,5 +1,8 @@
 import pytest
 
+from auditor.audit.catalogue import shipped
+from auditor.audit.settings import Settings
+from auditor.settings_file import SettingsFile
 from tests.fakes.coinbase import FakeCoinbase
 from tests.world import CHECK, DAY, INVENTED, NIGHT, claim, invoke, limits
 
@@ -107,3 +110,8 @@ def test_two_portfolios_are_told_apart_by_footprint_or_by_choice(w):
         assert "could each serve the role exchange" in result["a"].headline
         w.settings += f'[agents.trader.checks.{CHECK}]\nsources = {{ exchange = "coinbase" }}\n'
         assert w.run(now=NIGHT + DAY).code == 0
+
+
+def test_a_source_whose_variables_are_set_needs_no_file():
+    settings = Settings(SettingsFile(), shipped(), {"COINBASE_KEY_FILE": "key.json"}, {})
+    assert settings.policy("anyone", shipped().check(CHECK)).sources == {"exchange": "coinbase"}

@@ -73,7 +73,16 @@ def test_the_rate_limit_is_kept(w):
     assert starts[5] - starts[0] > 0.5
 
 
-@pytest.mark.parametrize("fault", [DROP, Reply(500, ""), Reply(429, ""), Reply(401, "No")])
+@pytest.mark.parametrize(
+    "fault",
+    [
+        DROP,
+        Reply(500, ""),
+        Reply(429, ""),
+        Reply(429, "", {"Retry-After": "3600"}),
+        Reply(401, "No"),
+    ],
+)
 def test_a_dead_source_is_given_up_on_once(w, fault):
     claims = list(trades(w, 400, apart=DAY, first=T0 - 400 * DAY))
     w.cb.fault = lambda _: fault
@@ -117,6 +126,16 @@ def test_a_fault_at_any_request_gives_the_truth_or_unknown_and_then_heals(w):
         w.cb.fault = None
         w.run(now=NIGHT + HOUR)
         assert w.cli("findings", "--format", "json").outcomes == truth
+
+
+def test_a_record_that_a_later_read_brings_still_backs_its_claim(w):
+    claims = list(trades(w, 51, apart=7 * HOUR, first=T0 - 20 * DAY))
+    lost = claims[-1]["order"]
+    claims[-1]["status"] = "execution_failed"
+    w.cb.fault = lambda request: Reply(500, "") if request.path.endswith(lost) else None
+    result = w.run(claims)
+    assert result["t50"].claim == "contradicted"
+    assert result.summary["verdicts"] == {"FAIL": 1, "UNKNOWN": 0, "PENDING": 0, "PASS": 50}
 
 
 def test_a_redirect_is_not_followed(w):
