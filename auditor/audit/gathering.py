@@ -3,7 +3,6 @@
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable
-from contextlib import suppress
 
 from auditor.audit.session import Audit
 from auditor.engine.bids import Offer
@@ -13,6 +12,7 @@ from auditor.model.evidence import Bid
 from auditor.model.findings import Action
 from auditor.model.reading import Stream, Want
 from auditor.model.time import Periods
+from auditor.model.values import Unknown, crashed
 from auditor.store.actions import Keys
 
 
@@ -92,10 +92,11 @@ class Gathering:
             bids: list[Bid] = []
             with audit.db.transaction():
                 for action in batch:
-                    # Whatever a fault leaves unread is reported when the action is judged.
-                    with suppress(*BUGS):
+                    try:
                         if not self._plan_one(action, level, bids if bidding else None):
                             waiting.append(action.key)
+                    except BUGS as error:
+                        self._contest_all(action, crashed(error))
                 audit.evidence.matching.add(bids, level)
             self._bids += len(bids)
             done += len(batch)
@@ -121,6 +122,16 @@ class Gathering:
             if offer.stream and offer.contest:
                 evidence.contest(offer.stream, *offer.contest)
         return True
+
+    def _contest_all(self, action: Action, why: Unknown) -> None:
+        """An action that could not bid may account for any record near it."""
+        policies = self._audit.policies
+        base, period = policies.terms(action).base, action.claim.span.widened(policies.reach)
+        for selection in base.selections:
+            if selection.mode == "own" and (
+                source := base.policy.sources.get(selection.type.role())
+            ):
+                self._audit.evidence.contest(Stream(source, selection.type), period, why)
 
     def _assign(self, level: int) -> bool:
         audit = self._audit

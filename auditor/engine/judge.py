@@ -161,8 +161,7 @@ def _lead(results: Sequence[RuleResult], rules: Mapping[str, Rule], worst: Resul
 
 
 def _all_held(facts: Facts, lead: RuleResult) -> str:
-    claim = facts.claim
-    if claim.denies:
+    if facts.claim.denies and not any(map(reporting.stands, facts.own().values())):
         return f"Nothing was done. {lead.message}"
     record = next((fact for fact in facts.own().values() if isinstance(fact, Record)), None)
     return f"The {record.describe()} is {record.progress()}." if record else lead.message

@@ -15,9 +15,9 @@ def goes_by_likeness(query: Query, facts: Facts) -> bool:
     """Whether a record can be this action's without being named.
 
     A look-alike never backs a success that names its record. It does contradict a failure,
-    which may have been retried under another id.
+    which may have been retried under another id, if the claim says what and when.
     """
-    described = bool(query.by[0] and query.where)
+    described = bool(query.by[0] and query.where) and facts.claim.timed
     return (facts.claim.denies and described) or not names_given(query.selection, facts)
 
 
@@ -57,16 +57,17 @@ def _unsettled(
     if any(evidence.tally(line, group, query.period).number for group in groups):
         if not query.by[0]:
             return Unknown(f"the claim says too little to tell which {title} it means")
-        return _arrived(query)
+        return _unmatched(query, facts)
     if void and not claim.denies and facts.now < query.period.end:
         what = f"{void.record.describe()} is {void.record.progress()}"
         return Unknown(f"so far only one {title} fits, and that {what}", "lag")
     return None
 
 
-def _arrived(query: Query) -> Unknown:
-    reason = f"a matching {query.selection.title} appeared during this run; the next will match it"
-    return Unknown(reason, "lag")
+def _unmatched(query: Query, facts: Facts) -> Unknown:
+    """A free record fits, so it was read after matching. Only a young one has lag to excuse it."""
+    reason = f"a fitting {query.selection.title} was not matched in this run; the next will retry"
+    return Unknown(reason, "lag" if facts.now < query.period.end else "doubt")
 
 
 def _wanted(query: Query, facts: Facts, named: Named | None) -> str:
@@ -87,7 +88,7 @@ def _refusal(
         why = ineligible(record, query.period, query.stream, facts)
         holder = evidence.holder(row, HOLDS)
         if not why and not holder:
-            return _arrived(query)
+            return _unmatched(query, facts)
         if not why:
             late = "" if query.period.holds(record.at) else f"{mistimed(record, facts)} and "
             why = f"{late}already backs the action {holder}"

@@ -124,6 +124,12 @@ def test_without_an_agent_the_footprint_that_holds_the_order_applies(w):
     assert (finding.agent, finding.verdict) == ("trader", "PASS")
 
 
+def test_a_failure_with_no_time_is_not_blamed_for_any_look_alike_in_history(w):
+    w.buy(T0 - 200 * DAY)
+    terms = ["--product", "BTC-USD", "--side", "BUY", "--quote-size", "100"]
+    assert w.check("--order", INVENTED, "--status", "execution_failed", *terms).code == 0
+
+
 def test_a_typed_failure(w):
     assert (
         w.check("--order", w.buy().id, "--status", "execution_failed").only.claim == "contradicted"

@@ -78,6 +78,13 @@ def test_a_new_skip_does_not_wipe_out_a_stored_failure(w):
     assert w.run(now=NIGHT + DAY).code == 1
 
 
+def test_skipped_effects_never_make_a_standing_order_read_as_nothing_done(w):
+    w.settings = limits('skip = ["order_placed", "order_filled"]')
+    finding = w.run([claim("t", w.buy(), status="execution_failed")]).only
+    assert finding.claim == "unverified"
+    assert finding.headline.startswith("The order to buy 100.00 USD on BTC-USD is filled")
+
+
 def test_fill_within_lets_an_order_rest(w):
     w.settings = limits('fill_within = "2d"')
     assert w.run([claim("t", w.buy(fill=False))]).only.verdict == "PENDING"
