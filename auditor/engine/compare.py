@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from auditor.definition.check import Comparison
 from auditor.definition.values import Limits
 from auditor.model.records import Record
-from auditor.model.values import EXACT, Money, Unknown, plain_number, spell
+from auditor.model.values import EXACT, Money, Unknown, members, plain_number, spell
 
 _WORDS = {"is": "", "not": "not ", "at_most": "at most ", "below": "below "}
 
@@ -63,10 +63,6 @@ class Criterion(NamedTuple):
         if isinstance(value, Money) and isinstance(operand, Decimal):
             return Money(operand, value.currency)
         return operand
-
-
-def members(value: Any) -> tuple[Any, ...]:
-    return value if isinstance(value, tuple) else (value,)
 
 
 def _equal(value: Any, other: Any, within: Any) -> bool:

@@ -8,12 +8,12 @@ from typing import Any
 
 from auditor.definition.check import Condition, First, Ref, Selection
 from auditor.definition.policy import Policy
-from auditor.engine.compare import Criterion, members
+from auditor.engine.compare import Criterion
 from auditor.model.claims import Claim
 from auditor.model.reading import Stream
 from auditor.model.records import Record
 from auditor.model.time import ALWAYS, Period
-from auditor.model.values import NO_VALUE, Nothing, Unknown
+from auditor.model.values import NO_VALUE, Nothing, Unknown, members
 
 NOT_GIVEN: Any = object()  # the value of a parameter that the claim leaves out
 

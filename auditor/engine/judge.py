@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from auditor.definition.check import Rule
 from auditor.engine import reporting
-from auditor.engine.facts import NOT_GIVEN, Facts, Found
+from auditor.engine.facts import Facts, Found
 from auditor.engine.outcome import Outcome, sentence, undecided
 from auditor.engine.rules import decide, watched_until
 from auditor.engine.terms import Terms
@@ -167,12 +167,16 @@ def _all_held(facts: Facts, lead: RuleResult) -> str:
     return f"The {record.describe()} is {record.progress()}." if record else lead.message
 
 
+def _effects(results: Sequence[RuleResult]) -> set[Result]:
+    return {r.result for r in results if r.kind == "effect" and r.result != "skipped"}
+
+
 def _truth(claim: Claim, results: Sequence[RuleResult]) -> Truth:
     if claim.missing:
         return "missing"
     if claim.status is None:
         return "none"
-    effects = {result.result for result in results if result.kind == "effect"} - {"skipped"}
+    effects = _effects(results)
     if "broken" in effects:
         return "contradicted"
     return "confirmed" if effects == {"held"} else "unverified"
@@ -181,7 +185,7 @@ def _truth(claim: Claim, results: Sequence[RuleResult]) -> Truth:
 def _observed(facts: Facts, results: Sequence[RuleResult]) -> str | None:
     """The status that the record shows, whatever was reported."""
     results = [result for result in results if result.rule != reporting.REPORTED.name]
-    effects = {result.result for result in results if result.kind == "effect"} - {"skipped"}
+    effects = _effects(results)
     broken = {result.kind for result in results if result.result == "broken"}
     own = facts.own().values()
     if facts.claim.denies:
@@ -208,7 +212,7 @@ def _subject(facts: Facts) -> str | None:
         name = getattr(option, "name", "claim")
         if name == "claim" or name in facts.found:
             value = facts.value(option)
-            if value is not NOT_GIVEN and isinstance(value, str):
+            if isinstance(value, str):
                 return value
     return None
 

@@ -8,13 +8,13 @@ from itertools import product
 
 from auditor.definition.check import During, Ref, Selection
 from auditor.definition.footprint import Footprint
-from auditor.engine.compare import Criterion, group_name, meets, members
+from auditor.engine.compare import Criterion, group_name, meets
 from auditor.engine.facts import NOT_GIVEN, Facts
 from auditor.model.evidence import DOUBTFUL, HOLDS, TYPED
 from auditor.model.reading import Stream, Want
 from auditor.model.records import Record
 from auditor.model.time import ALWAYS, TICK, Period
-from auditor.model.values import NO_VALUE, Money, Nothing, Unknown
+from auditor.model.values import NO_VALUE, Money, Nothing, Unknown, members
 
 _ZERO = Decimal(0)
 _NO_TIME = Nothing("the claim gives no time for it")

@@ -64,6 +64,8 @@ def _by_key(query: Query, evidence: Evidence) -> Found:
 
 
 def _by_window(query: Query, evidence: Evidence) -> Found:
+    if query.selection.unclaimed and (contest := evidence.contested(query.stream, query.period)):
+        return Found([], 0, Decimal(0), query.period, contest)
     gap, criteria = read_gap(query, evidence), [*query.by[0], *query.where]
     line, groups = query.line(
         criteria,
@@ -71,8 +73,6 @@ def _by_window(query: Query, evidence: Evidence) -> Found:
         # What was stored before a failed read may have changed since.
         fresh_only=gap is not None and gap.cause == "failed",
     )
-    if query.selection.unclaimed and (contest := evidence.contested(query.stream, query.period)):
-        return Found([], 0, Decimal(0), query.period, contest)
     tallies = [evidence.tally(line, group, query.period) for group in groups]
     rows = [] if query.selection.total_of else [row for tally in tallies for row in tally.first]
     return Found(

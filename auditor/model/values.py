@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import Context, Decimal
 from traceback import extract_tb
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -53,6 +53,11 @@ def crashed(error: Exception) -> Unknown:
     frame = extract_tb(error.__traceback__)[-1]
     fault = f"{type(error).__name__} in {frame.name}, line {frame.lineno}"
     return Unknown(f"the auditor itself failed ({fault}); please report this", "failed")
+
+
+def members(value: Any) -> tuple[Any, ...]:
+    """A field holds one value, or a tuple of them."""
+    return value if isinstance(value, tuple) else (value,)
 
 
 def plain_number(number: Decimal) -> str:

@@ -11,6 +11,7 @@ from auditor.model.evidence import Stored
 from auditor.model.reading import Stream
 from auditor.model.records import Record
 from auditor.model.time import Period, to_micros
+from auditor.model.values import members
 from auditor.store.database import Database, json_list, to_json
 
 _BATCH = 2000
@@ -52,7 +53,8 @@ class Records:
                     (key, value, stream, record.id)
                     for key in batch[0].keys
                     for record in batch
-                    for value in _key_values(record, key)
+                    for value in members(getattr(record, key))
+                    if value and isinstance(value, str)
                 ],
             )
 
@@ -93,9 +95,3 @@ class Records:
 def unheld(strength: int) -> str:
     """SQL for the records that no action holds this firmly."""
     return f"NOT EXISTS (SELECT 1 FROM backing WHERE record = row AND strength >= {strength:d})"
-
-
-def _key_values(record: Record, key: str) -> Iterator[str]:
-    value = getattr(record, key)
-    values = value if isinstance(value, tuple) else (value,)
-    return (value for value in values if value and isinstance(value, str))

@@ -122,9 +122,8 @@ class _Network(httpx.BaseTransport):
         client = httpx.Client(
             timeout=self._options.timeout,
             trust_env=not is_loopback(url),  # proxies and certificate bundles
-            verify=url.startswith(
-                "https:"
-            ),  # loading the bundle is slow, and http has no use for it
+            # Loading the bundle is slow, and http has no use for it.
+            verify=url.startswith("https:"),
         )
         return client, Limiter(Rate(burst, round(1000 * burst / per_second)))
 
