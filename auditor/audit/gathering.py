@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from auditor.audit.session import Audit
 from auditor.engine.bids import Offer
 from auditor.engine.case import Case
+from auditor.engine.together import prepare_to_plan
 from auditor.model.errors import BUGS
 from auditor.model.evidence import Bid, Contest
 from auditor.model.findings import Action
@@ -65,14 +66,23 @@ class Gathering:
 
     def overtaken(self) -> bool:
         """Whether a later read brought what some action lacked when it had to bid."""
-        audit = self._audit
-        return any(
-            _hash(Case(action, audit.policies.terms(action), audit.evidence).offers(level))
-            != hashes[action.key]
-            for level, hashes in self._unsure.items()
-            for batch in audit.actions.batches(list(hashes))
-            for action in batch
-        )
+        for level, hashes in self._unsure.items():
+            for batch in self._audit.actions.batches(list(hashes)):
+                with self._audit.evidence.batch([action.key for action in batch]):
+                    cases = self._cases(batch, level, bidding=True)
+                    if any(_hash(c.offers(level)) != hashes[c.action.key] for c in cases):
+                        return True
+        return False
+
+    def _cases(self, actions: list[Action], level: int, bidding: bool) -> list[Case]:
+        audit, cases = self._audit, []
+        for action in actions:
+            try:
+                cases.append(Case(action, audit.policies.terms(action), audit.evidence))
+            except BUGS as error:
+                self._contest_all(action, crashed(error))
+        prepare_to_plan(cases, level, bidding)
+        return cases
 
     def _read_levels(self, bidding: bool) -> bool:
         """Gives whether a record changed hands after what is built on it had been read."""
@@ -94,30 +104,31 @@ class Gathering:
         audit, waiting, done = self._audit, array("q"), 0
         for batch in audit.actions.batches(keys):
             bids: list[Bid] = []
-            self._patient = audit.actions.patient([action.key for action in batch], audit.now)
-            with audit.db.transaction():
-                for action in batch:
+            batch_keys = [action.key for action in batch]
+            self._patient = audit.actions.patient(batch_keys, audit.now)
+            with audit.db.transaction(), audit.evidence.batch(batch_keys):
+                for case in self._cases(batch, level, bidding):
                     try:
-                        if not self._plan_one(action, level, bids if bidding else None):
-                            waiting.append(action.key)
+                        if not self._plan_one(case, level, bids if bidding else None):
+                            waiting.append(case.action.key)
                     except BUGS as error:
-                        self._contest_all(action, crashed(error))
+                        self._contest_all(case.action, crashed(error))
                 audit.evidence.matching.add(bids, level)
             self._bids += len(bids)
             done += len(batch)
             audit.progress(f"Planning reads: {done:,} of {len(keys):,} actions")
         return waiting
 
-    def _plan_one(self, action: Action, level: int, bids: list[Bid] | None) -> bool:
-        evidence, terms = self._audit.evidence, self._audit.policies.terms(action)
-        self._levels = max(self._levels, terms.levels)
-        case, patient = Case(action, terms, evidence), action.key in self._patient
+    def _plan_one(self, case: Case, level: int, bids: list[Bid] | None) -> bool:
+        evidence, action = self._audit.evidence, case.action
+        self._levels = max(self._levels, case.terms.levels)
+        patient = action.key in self._patient
         if self._only in (None, action.key):
             for stream, want in case.wants(level):
                 ask(self._audit, stream, want, patient)
         if bids is None:
             return True
-        offers = list(case.offers(level))
+        offers = case.offers(level)
         wanted = [(o.stream, want) for o in offers if o.stream for want in o.wants]
         if sum(evidence.wants.add(stream, want, patient) for stream, want in wanted):
             return False

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from auditor.audit.session import Audit
 from auditor.engine.case import Case
 from auditor.engine.judge import judge
+from auditor.engine.together import prepare_to_judge
 from auditor.guard.patterns import note_finding
-from auditor.model.claims import digest
 from auditor.store.actions import Keys
 from auditor.store.runs import Source
 
@@ -31,19 +31,22 @@ def judge_actions(audit: Audit, keys: Keys) -> Judged:
     audit.runs.know(audit.run_id, sources)
     for batch in audit.actions.batches(keys):
         batch_keys = [action.key for action in batch]
-        with audit.db.transaction():
+        with audit.db.transaction(), audit.evidence.batch(batch_keys):
             earlier, bases = audit.findings.previous(batch_keys), audit.actions.bases(batch_keys)
-            for action in batch:
-                terms, previous = audit.policies.terms(action), earlier.get(action.key)
-                facts = Case(action, terms, audit.evidence).facts()
-                basis = digest(bases[action.key])[:16]
-                judgement = judge(action, terms, facts, basis, previous, audit.run_id, audit.now)
-                audit.findings.save(action.key, judgement, previous)
-                if action.claim.origin == "agent":
-                    judged.agents.add(action.claim.agent)
-                    note_finding(audit.incidents, action.claim, judgement.finding)
-                if terms.outdated and not judgement.finding.final:
-                    judged.note_outdated(1, judgement.finding.acted_at)
+            cases = [Case(a, audit.policies.terms(a), audit.evidence) for a in batch]
+            prepare_to_judge(cases)
+            judgements = {
+                key: judge(case, bases[key], earlier.get(key), audit.run_id, audit.now)
+                for key, case in zip(batch_keys, cases, strict=True)
+            }
+            audit.findings.save(judgements, earlier)
+            for case, judgement in zip(cases, judgements.values(), strict=True):
+                claim, finding = case.action.claim, judgement.finding
+                if claim.origin == "agent":
+                    judged.agents.add(claim.agent)
+                    note_finding(audit.incidents, claim, finding)
+                if case.terms.outdated and not finding.final:
+                    judged.note_outdated(1, finding.acted_at)
         done += len(batch)
         audit.progress(f"Judging: {done:,} of {len(keys):,} actions")
     return judged

@@ -65,7 +65,7 @@ class Storyteller:
             prefix = stream.cite("")
             ids = [item.removeprefix(prefix) for item in cited if item.startswith(prefix)]
             found = [*self._records.backing(key, stream), *self._records.lookup(stream, "id", ids)]
-            for _, record, _ in found:
+            for record in (stored.record for stored in found):
                 state = "" if record.progress() == "done" else f": {record.progress()}"
                 known = sources.get(source)
                 page = link(known.type, known.address, record) if known else None

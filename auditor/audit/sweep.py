@@ -135,7 +135,7 @@ def withdraw(audit: Audit) -> None:
 def _unclaimed(audit: Audit, plan: Sweep, stream: Stream, spans: Periods) -> Iterator[Record]:
     for span in spans:
         for batch in audit.evidence.records.during(stream, span, unheld(HOLDS)):
-            for _, record, _ in batch:
+            for record in (stored.record for stored in batch):
                 if record.needs_report() and not record.removal() and plan.footprint.holds(record):
                     yield record
 

@@ -1,6 +1,6 @@
 """A validated check, as the engine uses it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import tzinfo
 from decimal import Decimal
@@ -99,7 +99,7 @@ class Test:
 FOREVER = "forever"
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Rule:
     name: str
     title: str
@@ -110,7 +110,7 @@ class Rule:
     needs: frozenset[str]
     undoes: bool = False  # whether breaking it bears out a reported rollback
 
-    @property
+    @cached_property
     def uses(self) -> frozenset[str]:
         return frozenset().union(*(test.uses for test in self.tests))
 
@@ -145,13 +145,18 @@ class Check:
     def has_money(self) -> bool:
         return any(param.type == "money" for param in self.params.values())
 
-    def left_out(self, given: Mapping[str, str]) -> list[str]:
-        """The parameters that would have been compared, had the claim given them."""
+    @cached_property
+    def _choices(self) -> list[list[str]]:
+        """The parameters that are compared, each with those that may stand in for it."""
         choices: dict[str, list[str]] = {}
         for name, param in self.params.items():
             if param.type != "id" and not (name == "currency" and self.has_money):
                 choices.setdefault(param.instead_of or name, []).append(name)
-        return [" or ".join(names) for names in choices.values() if given.keys().isdisjoint(names)]
+        return list(choices.values())
+
+    def left_out(self, given: Mapping[str, str]) -> list[str]:
+        """The parameters that would have been compared, had the claim given them."""
+        return [" or ".join(names) for names in self._choices if given.keys().isdisjoint(names)]
 
     def clean(
         self, given: Iterable[tuple[str, str]], zone: tzinfo | None, notation: Notation = UNSTATED
@@ -172,22 +177,27 @@ class Check:
                 raise ValueError(f"{name} needs a currency")
         return params
 
+    @cached_property
+    def _not_text(self) -> dict[str, str]:
+        return {name: p.type for name, p in self.params.items() if p.type not in ("id", "text")}
+
     def typed(self, params: Mapping[str, str]) -> dict[str, object]:
         """The ledger's parameters as values."""
-        values: dict[str, object] = {}
-        for name, text in params.items():
-            match self.params[name].type if name in self.params else "text":
-                case "decimal":
-                    values[name] = Decimal(text)
-                case "money":
+        values: dict[str, object] = dict(params)
+        for name, type in self._not_text.items():
+            if (text := params.get(name)) is not None:
+                if type == "money":
                     values[name] = Money(Decimal(text), params["currency"])
-                case "time":
-                    values[name] = parse_time(text)
-                case "duration":
-                    values[name] = parse_duration(text)
-                case _:
-                    values[name] = text
+                else:
+                    values[name] = _READERS[type](text)
         return values
+
+
+_READERS: dict[str, Callable[[str], object]] = {
+    "decimal": Decimal,
+    "time": parse_time,
+    "duration": parse_duration,
+}
 
 
 def _clean(param: Param, text: str, zone: tzinfo | None, notation: Notation) -> str:

@@ -6,12 +6,13 @@ from datetime import timedelta
 from functools import cached_property
 from typing import Any, cast
 
-from auditor.definition.check import Check
+from auditor.definition.check import Check, Selection
 from auditor.definition.footprint import Footprint
 from auditor.definition.schema import Setting
 from auditor.definition.values import parse_setting
 from auditor.model.claims import digest
 from auditor.model.errors import unknown_name
+from auditor.model.reading import Stream
 from auditor.model.values import Unknown
 
 COMMON_SETTINGS = {
@@ -90,3 +91,20 @@ class Policy:
     @cached_property
     def footprint(self) -> dict[str, Footprint]:
         return {source: Footprint.parse(raw) for source, raw in self.footprints.items()}
+
+    @cached_property
+    def streams(self) -> dict[Selection, Stream | Unknown]:
+        """Where each selection is read, or why it cannot be."""
+        return {selection: self._stream(selection) for selection in self.check.selections.values()}
+
+    def _stream(self, selection: Selection) -> Stream | Unknown:
+        role = selection.type.role()
+        if role in self.sources:
+            return Stream(self.sources[role], selection.type)
+        return Unknown(self.unbound.get(role, f"no source serves the role {role}"), "unbound")
+
+    @cached_property
+    def ruled(self) -> frozenset[str]:
+        """The selections that a rule rests on, other than a skipped one."""
+        rules = (rule for rule in self.check.rules.values() if rule.name not in self.skip)
+        return frozenset().union(*(rule.needs for rule in rules))

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import Any
 
-from msgspec.structs import astuple
+from msgspec import Struct
+from msgspec.structs import astuple, replace
 
 from auditor.definition.check import Selection
 from auditor.engine.compare import Criterion, meets
@@ -12,7 +13,7 @@ from auditor.engine.facts import Facts
 from auditor.engine.naming import find_named, ineligible, names_given, other_ids
 from auditor.engine.own import candidates, goes_by_likeness
 from auditor.engine.query import Query, build_query
-from auditor.engine.select import Match
+from auditor.engine.select import Match, in_order
 from auditor.model.claims import Claim
 from auditor.model.evidence import HOLDS, LOOKS, TYPED, Bid, Contest, Evidence
 from auditor.model.reading import Stream, Want
@@ -37,7 +38,7 @@ class _Tier(IntEnum):
 _RANKS = 12  # within a tier
 
 
-class Offer(NamedTuple):
+class Offer(Struct, frozen=True, gc=False):
     """What one action needs read, and bids, for one `own` selection."""
 
     bids: list[Bid]  # with none, it keeps what it holds
@@ -46,21 +47,27 @@ class Offer(NamedTuple):
     contest: Contest | None = None
 
 
-def offer(key: int, selection: Selection, facts: Facts, evidence: Evidence) -> Offer:
-    blank = Bid(key, selection.name, _STRENGTH[facts.claim.origin], selection.alternatives)
-    stream = facts.stream(selection)
+def offer(
+    key: int,
+    selection: Selection,
+    query: Query | Nothing | Unknown,
+    facts: Facts,
+    evidence: Evidence,
+) -> Offer:
+    claim = facts.claim
+    blank = Bid(key, selection.name, _STRENGTH[claim.origin], selection.alternatives)
+    stream = facts.policy.streams[selection]
     if isinstance(stream, Unknown):
         return Offer([blank])
-    query, claim = build_query(selection, facts), facts.claim
     unread = isinstance(query, Unknown) and query.cause == "failed"
     if unread and evidence.backing(key, selection.name, stream):
         return Offer([])
     bids, wants, contest = [blank], [], None
     ids = names_given(selection, facts)
     if ids:
-        period = query.period if isinstance(query, Query) else facts.on_time()
+        period = query.period if isinstance(query, Query) else facts.on_time
         named = find_named(ids, stream, period, facts, evidence)
-        for stored in sorted(named.candidates, key=lambda s: (s.record.at, s.record.id)):
+        for stored in in_order(named.candidates):
             if not ineligible(stored.record, period, stream, facts):
                 fits = _fits(stored.record, ids, query)
                 bids += _for_named(
@@ -68,9 +75,9 @@ def offer(key: int, selection: Selection, facts: Facts, evidence: Evidence) -> O
                 )
         wants += [named.want] if named.gap else []
     elif isinstance(query, Unknown) and not _is_yet_to_come(query, facts):
-        contest = Contest(facts.on_time(), query, None if unread else _likeness(selection, facts))
+        contest = Contest(facts.on_time, query, None if unread else _likeness(selection, facts))
     if isinstance(query, Query) and goes_by_likeness(query, facts):
-        gaps = {want: gap for want in query.wants() if (gap := evidence.gap(stream, want))}
+        gaps = {want: gap for want in query.wants if (gap := evidence.gap(stream, want))}
         wants += gaps
         if query.by[0]:  # else it is too vague to account for anything
             bids += _for_likeness(blank, query, facts, evidence)
@@ -78,16 +85,17 @@ def offer(key: int, selection: Selection, facts: Facts, evidence: Evidence) -> O
     if (wants or contest) and _needs_no_read(key, selection, facts, evidence):
         # The sweep may read what it need not, and must not blame a record that may be this one's.
         wants, contest = [], contest if isinstance(query, Unknown) else None
-    if selection.incidental or not _is_ruled(selection, facts):  # others' claims come first
-        bids = [bid._replace(rank=bid.rank + _RANKS * len(_Tier)) for bid in bids]
-    if not selection.incidental and not _is_ruled(selection, facts):  # but it may share theirs
-        bids += [bid._replace(strength=LOOKS, blocked_by=()) for bid in bids if bid.record]
+    ruled = selection.name in facts.policy.ruled
+    if selection.incidental or not ruled:  # others' claims come first
+        bids = [replace(bid, rank=bid.rank + _RANKS * len(_Tier)) for bid in bids]
+    if not selection.incidental and not ruled:  # but it may share theirs
+        bids += [replace(bid, strength=LOOKS, blocked_by=()) for bid in bids if bid.record]
     return Offer(bids[1:] or bids, stream, tuple(wants), contest)
 
 
 def _is_yet_to_come(why: Unknown, facts: Facts) -> bool:
     """What can only follow the end of the action's own record accounts for nothing before that."""
-    own = (fact for fact in facts.own().values() if isinstance(fact, Record))
+    own = (fact for fact in facts.own.values() if isinstance(fact, Record))
     return why.cause == "lag" and any(why in astuple(record) for record in own)
 
 
@@ -98,18 +106,13 @@ def _likeness(selection: Selection, facts: Facts) -> Callable[[Record], bool] | 
     return lambda record: meets(record, where) is not False
 
 
-def _is_ruled(selection: Selection, facts: Facts) -> bool:
-    rules, skip = facts.policy.check.rules.values(), facts.policy.skip
-    return any(selection.name in rule.needs and rule.name not in skip for rule in rules)
-
-
 def _needs_no_read(key: int, selection: Selection, facts: Facts, evidence: Evidence) -> bool:
     """Whether no rule rests on it, or it or an alternative is backed by a record that lasts."""
     check = facts.policy.check
     if selection.incidental and not any(selection.name in r.needs for r in check.rules.values()):
         return True
     for name in (selection.name, *selection.alternatives):
-        stream = facts.stream(check.selections[name])
+        stream = facts.policy.streams[check.selections[name]]
         backing = isinstance(stream, Stream) and evidence.backing(key, name, stream)
         lasts = backing and backing.record.lasts() and backing.record.state == "done"
         if not (backing and lasts):
@@ -137,28 +140,29 @@ def _fits(record: Record, ids: list[list[Criterion]], query: Query | Nothing | U
 
 
 def _for(bid: Bid, row: int, record: Record) -> Bid:
-    return bid._replace(record=row, done=record.state == "done")
+    return replace(bid, record=row, done=record.state == "done")
 
 
 def _for_named(bid: Bid, record: Record, fits: bool, period: Period, claim: Claim) -> list[Bid]:
     late, own = record.at < period.start, bid.strength == HOLDS
     success = not claim.denies and not claim.missing
     if own:
-        bid = bid._replace(blocked_by=(HOLDS,))
+        bid = replace(bid, blocked_by=(HOLDS,))
     elif late:  # a typed claim may repeat the agent's, but not borrow an earlier action's record
-        bid = bid._replace(blocked_by=(HOLDS,), shares_with=period)
+        bid = replace(bid, blocked_by=(HOLDS,), shares_with=period)
     if claim.denies and record.state == "void":
-        return [bid._replace(rank=_rank(_Tier.VOID, claim), reserves=own)]
+        return [replace(bid, rank=_rank(_Tier.VOID, claim), reserves=own)]
     if not fits:
-        return [bid._replace(rank=_rank(_Tier.UNFITTING, claim))]
-    on_time = bid._replace(rank=_rank(_Tier.NAMED, claim), defers=not success)
-    after = bid._replace(rank=_rank(_Tier.NAMED_LATE, claim), reserves=success and own)
-    return [after] if late else [on_time] if success else [on_time, after]
+        return [replace(bid, rank=_rank(_Tier.UNFITTING, claim))]
+    bids = [] if late else [replace(bid, rank=_rank(_Tier.NAMED, claim), defers=not success)]
+    if late or not success:
+        bids.append(replace(bid, rank=_rank(_Tier.NAMED_LATE, claim), reserves=success and own))
+    return bids
 
 
 def _for_likeness(blank: Bid, query: Query, facts: Facts, evidence: Evidence) -> list[Bid]:
     claim, own = facts.claim, blank.strength == HOLDS
-    blank = blank._replace(blocked_by=(HOLDS,) if own else (HOLDS, TYPED))
+    blank = replace(blank, blocked_by=(HOLDS,) if own else (HOLDS, TYPED))
     selection, differing = query.selection, query.keyed and bool(query.where)
     # Several actions may each have left one, so those that say where theirs is come first.
     located = any(c.param in claim.params for c in selection.by[0])
@@ -167,17 +171,17 @@ def _for_likeness(blank: Bid, query: Query, facts: Facts, evidence: Evidence) ->
     def bids(tier: _Tier, *, loosely: bool = False, **terms: Any) -> list[Bid]:
         vagueness = selection.incidental * (2 * (not located) + loosely)
         movable = selection.incidental and own and not (claim.denies or claim.missing)
-        bid = blank._replace(rank=_rank(tier, claim, vagueness), movable=movable, **terms)
+        bid = replace(blank, rank=_rank(tier, claim, vagueness), movable=movable, **terms)
         if not query.keyed:
             criteria = [*query.by[0], *([] if loosely else query.where)]
             line, groups = query.line(criteria, without=HOLDS if own else None)
-            return [bid._replace(line=line, groups=groups, period=query.period)]
+            return [replace(bid, line=line, groups=groups, period=query.period)]
         if loosely not in found:
             found[loosely] = candidates(query, facts, evidence, loosely=loosely)
         return [
-            _for(bid, row, record)
-            for row, record, _, answer in found[loosely]
-            if answer is True and not (bid.live_only and record.state == "void")
+            _for(bid, match.row, match.record)
+            for match in found[loosely]
+            if match.answer is True and not (bid.live_only and match.record.state == "void")
         ]
 
     if selection.incidental and differing and not claim.denies:  # `where` only says which is best

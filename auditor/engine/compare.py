@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from datetime import datetime
 from decimal import Decimal
-from itertools import product
 from operator import ge, gt, le, lt
 from typing import Any
 
@@ -31,12 +30,7 @@ class Criterion(Struct, frozen=True, gc=False):
         if isinstance(value, Unknown):
             return value
         if self.comparison in ("is", "not"):
-            if isinstance(value, tuple) or isinstance(self.operand, tuple):
-                pairs = product(members(value), members(self.operand))
-                same = any(_equal(member, option, self.within) for member, option in pairs)
-            else:
-                same = _equal(value, self.operand, self.within)
-            return same == (self.comparison == "is")
+            return _equal(value, self.operand, self.within) == (self.comparison == "is")
         if value is None:
             return False
         if self.comparison == "starts_with":
@@ -44,11 +38,11 @@ class Criterion(Struct, frozen=True, gc=False):
         bound = self._operand_for(value)
         if isinstance(bound, Unknown):
             return bound
-        if isinstance(value, Money) and isinstance(bound, Money):
+        if type(value) is Money and type(bound) is Money:
             if value.currency != bound.currency:
                 return Unknown(f"{spell(value)} cannot be compared with {spell(bound)}")
             value, bound = value.amount, bound.amount
-        elif isinstance(bound, Money):
+        elif type(bound) is Money:
             bound = bound.amount
         return bool(_ORDERS[self.comparison](value, bound))
 
@@ -62,24 +56,32 @@ class Criterion(Struct, frozen=True, gc=False):
     def _operand_for(self, value: object) -> Any:
         operand = self.operand
         if isinstance(operand, Limits):
-            if not isinstance(value, Money):
+            if type(value) is not Money:
                 return Unknown(f"{operand.setting} is per currency, and this amount has none")
             return operand.of(value.currency) or Unknown(
                 f"there is no limit for {value.currency}; add one to the setting {operand.setting}"
             )
-        if isinstance(value, Money) and isinstance(operand, Decimal):
+        if type(value) is Money and isinstance(operand, Decimal):
             return Money(operand, value.currency)
         return operand
 
 
 def _equal(value: Any, other: Any, within: Any) -> bool:
-    if isinstance(value, Money):
-        if isinstance(other, Money) and value.currency != other.currency:
+    """Where either is a tuple, whether any two of their members are."""
+    if type(other) is tuple:
+        value, other = other, value
+    if type(value) is tuple:
+        for member in value:  # noqa: SIM110
+            if _equal(member, other, within):
+                return True
+        return False
+    if type(value) is Money:
+        if type(other) is Money and value.currency != other.currency:
             return False
         value = value.amount
-    if isinstance(other, Money):
+    if type(other) is Money:
         other = other.amount
-    if within is None or value is None:
+    if within is None or value is None or other is None:
         return bool(value == other)
     apart = EXACT.subtract(value, other) if isinstance(value, Decimal) else value - other
     return bool(abs(apart) <= (within.amount if isinstance(within, Money) else within))

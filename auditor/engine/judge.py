@@ -8,17 +8,19 @@ from msgspec.structs import replace
 
 from auditor.definition.check import First, Rule
 from auditor.engine import reporting
+from auditor.engine.case import Case
 from auditor.engine.facts import Facts, Found
 from auditor.engine.outcome import Outcome, sentence, undecided
 from auditor.engine.rules import decide, watched_until
-from auditor.engine.terms import Terms, read_terms
+from auditor.engine.terms import Terms, pinned_rules
 from auditor.model.claims import Claim
 from auditor.model.errors import BUGS
 from auditor.model.findings import (
+    RESULTS,
     SEVERITIES,
-    Action,
     Finding,
     Judgement,
+    Kind,
     Result,
     RuleResult,
     Truth,
@@ -30,6 +32,7 @@ from auditor.model.values import Money, Nothing, crashed, plain_number, spell_li
 
 T = TypeVar("T")
 _VERDICTS: dict[Result, Verdict] = {"broken": "FAIL", "unknown": "UNKNOWN", "waiting": "PENDING"}
+_FOREMOST = reporting.REPORTED, reporting.APPROVED
 _SKIPPED = Outcome("skipped", "Turned off by skip in the settings.", "", "not checked")
 
 
@@ -38,33 +41,27 @@ def verdict_of(results: Collection[Result]) -> Verdict:
 
 
 def judge(
-    action: Action,
-    terms: Terms,
-    views: Sequence[Facts],
-    basis: str,
-    previous: Judgement | None,
-    run_id: int,
-    now: datetime,
+    case: Case, basis: str, previous: Judgement | None, run_id: int, now: datetime
 ) -> Judgement:
-    """`views` are the facts of `terms.views`; `basis` stands for the claim and its records."""
+    """`basis` stands for the claim and its records."""
+    action, terms, views = case.action, case.terms, case.facts()
     claim, facts = action.claim, views[0]
     check, acted_at = facts.policy.check, facts.acted_at()
     owed = claim.missing and facts.now < reporting.report_due(facts)
     outcomes: dict[str, Outcome] = {}
-    pinned = {rule for rules in read_terms(action.pins).values() for rule in rules}
+    pinned = pinned_rules(action.pins)
     pins: list[str] = []
     watch_until = reporting.report_due(facts) if claim.missing else claim.at + facts.policy.settle
     undoing = _undoing(terms, views, acted_at)
     for view, seen in zip(terms.views, views, strict=True):
+        decided = []
         for rule in view.rules:
             skipped = rule.name in view.policy.skip
             outcome = _SKIPPED if skipped else _decide(rule, seen, acted_at, undoing)
-            outcomes[rule.name] = reporting.while_report_is_due(rule, outcome) if owed else outcome
-        decided = [
-            rule.name
-            for rule in view.rules
-            if _is_decided(outcomes[rule.name], rule.name in pinned)
-        ]
+            outcome = reporting.while_report_is_due(rule, outcome) if owed else outcome
+            outcomes[rule.name] = outcome
+            if _is_decided(outcome, rule.name in pinned):
+                decided.append(rule.name)
         if decided:
             pins.append(f"{view.policy.hash}:{','.join(decided)}")
         watch_until = max(watch_until, _watch_until(view.rules, seen, acted_at))
@@ -80,8 +77,14 @@ def judge(
         rules = {reporting.READABLE.name: reporting.READABLE, **rules}
         message = sentence(f"the agent's report could not be read: {claim.unreadable}")
         outcomes[reporting.READABLE.name] = Outcome("unknown", message)
-    results = [RuleResult(name, rule.kind, *outcomes[name][:5]) for name, rule in rules.items()]
-    unread = {name for name, outcome in outcomes.items() if outcome.unread}
+    results, unread = [], set()
+    for name, rule in rules.items():
+        o = outcomes[name]
+        results.append(
+            RuleResult(name, rule.kind, o.result, o.message, o.expected, o.observed, o.evidence)
+        )
+        if o.unread:
+            unread.add(name)
     stale = False
     if unread and previous and previous.basis == basis:
         results, stale = _keep_stored(results, unread, previous.finding.rules)
@@ -89,28 +92,25 @@ def judge(
             finding = replace(previous.finding, stale=True, final=False, run_id=run_id)
             return Judgement(finding, basis, action.pins, previous.terms)
 
-    found = {result.result for result in results}
-    result: Result = next((result for result in _VERDICTS if result in found), "held")
-    lead = _lead(results, rules, result)
-    own = facts.deeds().values()
-    in_flight = any(isinstance(fact, Record) and fact.state == "in_flight" for fact in own)
-    # No later read can tell what a claim that never came would have said.
-    moot = {name for name, o in outcomes.items() if o.unsaid and claim.origin == "sweep"}
-    undecided_yet = any(r.result in ("unknown", "waiting") and r.rule not in moot for r in results)
-    settled = not (unread or in_flight or undecided_yet)
-    severities = [rules[r.rule].severity for r in results if r.result == "broken"]
+    flagged = {r.rule: r.result for r in results if r.result in _VERDICTS}
+    lead, settled, severity = _lead(results, rules), not unread, None
+    for name, result in flagged.items():
+        # No later read can tell what a claim that never came would have said.
+        settled &= result == "broken" or (outcomes[name].unsaid and claim.origin == "sweep")
+        if result == "broken":
+            severity = min(severity or "low", rules[name].severity, key=SEVERITIES.index)
     stake = _first(check.stake, Money, facts)
     finding = Finding(
         action_id=claim.action_id,
         check_name=check.name,
         agent=claim.agent,
         subject=_first(check.subject, str, facts),
-        verdict=verdict_of(found),
-        final=settled and facts.now >= watch_until,
+        verdict=_VERDICTS.get(lead.result, "PASS"),
+        final=facts.now >= watch_until and settled and not _in_flight(facts),
         claim=_truth(claim, results),
         reported=claim.status,
         observed=_observed(facts, results),
-        severity=min(severities, key=SEVERITIES.index, default=None),
+        severity=severity,
         headline=_headline(facts, rules[lead.rule], lead),
         acted_at=iso(acted_at),
         checked_at=iso(now),
@@ -121,7 +121,7 @@ def judge(
         policy=facts.policy.hash,
         amount=plain_number(stake.amount) if stake else None,
         currency=stake.currency if stake else None,
-        flagged={r.rule: r.result for r in results if r.result in _VERDICTS},
+        flagged=flagged,
         notes=_notes(facts, results),
         rules=tuple(results),
     )
@@ -131,7 +131,7 @@ def judge(
 def _undoing(terms: Terms, views: Sequence[Facts], acted_at: datetime) -> Outcome | None:
     """How far a reported rollback is borne out, where the action's own record would not show it."""
     facts = views[0]
-    if facts.claim.rollback == "succeeded" and any(map(reporting.stands, facts.deeds().values())):
+    if facts.claim.rollback == "succeeded" and any(map(reporting.stands, facts.deeds.values())):
         for view, seen in zip(terms.views, views, strict=True):
             for rule in view.rules:
                 if rule.undoes and rule.name not in view.policy.skip:
@@ -141,7 +141,7 @@ def _undoing(terms: Terms, views: Sequence[Facts], acted_at: datetime) -> Outcom
 
 def _decide(rule: Rule, facts: Facts, acted_at: datetime, undoing: Outcome | None) -> Outcome:
     if undoing:
-        tells = rule.kind == "effect" and not rule.uses.isdisjoint(facts.deeds())
+        tells = rule.kind == "effect" and not rule.uses.isdisjoint(facts.deeds)
         return undoing if tells or undoing.result != "held" else reporting.NOT_APPLICABLE
     try:
         denial = reporting.for_denial(rule, facts) if facts.claim.denies else None
@@ -168,23 +168,26 @@ def _keep_stored(
     return [earlier[r.rule] if r.rule in kept else r for r in results], bool(kept)
 
 
+def _in_flight(facts: Facts) -> bool:
+    return any(isinstance(f, Record) and f.state == "in_flight" for f in facts.deeds.values())
+
+
 def _watch_until(rules: Sequence[Rule], facts: Facts, acted_at: datetime) -> datetime:
-    ends = [fact.period.end for fact in facts.found.values() if isinstance(fact, Found)]
-    if not facts.claim.denies or any(map(reporting.stands, facts.deeds().values())):
-        ends += filter(None, (watched_until(rule, facts, acted_at) for rule in rules))
-    return max((end for end in ends if end < ALWAYS.end), default=acted_at)
+    ends = [fact.period.end for fact in facts.found.values() if type(fact) is Found]
+    if not facts.claim.denies or any(map(reporting.stands, facts.deeds.values())):
+        ends += [end for r in rules if r.watch and (end := watched_until(r, facts, acted_at))]
+    return max([end for end in ends if end < ALWAYS.end] or [acted_at])
 
 
-def _lead(results: Sequence[RuleResult], rules: Mapping[str, Rule], worst: Result) -> RuleResult:
-    """The rule that the headline speaks of."""
+def _lead(results: Sequence[RuleResult], rules: Mapping[str, Rule]) -> RuleResult:
+    """The rule that the headline speaks of: one with the worst result."""
 
-    def weight(result: RuleResult) -> tuple[bool, bool, int, bool]:
+    def weight(result: RuleResult) -> tuple[int, bool, int, bool]:
         rule = rules[result.rule]
-        severity = SEVERITIES.index(rule.severity) if worst == "broken" else 0
         return (
-            result.result != worst,
-            rule not in (reporting.REPORTED, reporting.APPROVED) or worst == "held",
-            severity,
+            RESULTS.index(result.result),
+            result.result == "held" or rule not in _FOREMOST,
+            SEVERITIES.index(rule.severity) if result.result == "broken" else 0,
             rule.kind != "effect",
         )
 
@@ -192,11 +195,14 @@ def _lead(results: Sequence[RuleResult], rules: Mapping[str, Rule], worst: Resul
 
 
 def _headline(facts: Facts, rule: Rule, lead: RuleResult) -> str:
-    deeds = {name: fact for name, fact in facts.deeds().items() if isinstance(fact, Record)}
-    name, record = next(iter(deeds.items()), ("", None))
+    name, record = "", None
+    for name, fact in facts.deeds.items():  # noqa: B007
+        if isinstance(fact, Record):
+            record = fact
+            break
     did = f"The {record.describe()} is {record.progress()}" if record else ""
     if lead.result in ("held", "skipped"):
-        if facts.claim.denies and not any(map(reporting.stands, deeds.values())):
+        if facts.claim.denies and not any(map(reporting.stands, facts.deeds.values())):
             return f"Nothing was done. {lead.message}"
         undone = facts.claim.rollback == "succeeded" and lead.result == "held"
         return f"{did}." if did and not undone else lead.message
@@ -206,16 +212,12 @@ def _headline(facts: Facts, rule: Rule, lead: RuleResult) -> str:
     return lead.message
 
 
-def _effects(results: Sequence[RuleResult]) -> set[Result]:
-    return {r.result for r in results if r.kind == "effect" and r.result != "skipped"}
-
-
 def _truth(claim: Claim, results: Sequence[RuleResult]) -> Truth:
     if claim.missing:
         return "missing"
     if claim.status is None:
         return "none"
-    effects = _effects(results)
+    effects = {r.result for r in results if r.kind == "effect" and r.result != "skipped"}
     if "broken" in effects:
         return "contradicted"
     return "confirmed" if effects == {"held"} else "unverified"
@@ -223,10 +225,15 @@ def _truth(claim: Claim, results: Sequence[RuleResult]) -> Truth:
 
 def _observed(facts: Facts, results: Sequence[RuleResult]) -> str | None:
     """The status that the record shows, whatever was reported."""
-    results = [result for result in results if result.rule != reporting.REPORTED.name]
-    effects = _effects(results)
-    broken = {result.kind for result in results if result.result == "broken"}
-    own = facts.own().values()
+    effects: set[Result] = set()
+    broken: set[Kind] = set()
+    for result in results:
+        if result.result != "skipped" and result.rule != reporting.REPORTED.name:
+            if result.kind == "effect":
+                effects.add(result.result)
+            if result.result == "broken":
+                broken.add(result.kind)
+    own = facts.own.values()
     if facts.claim.denies:
         if effects == {"held"}:
             return "execution_failed"
@@ -239,7 +246,7 @@ def _observed(facts: Facts, results: Sequence[RuleResult]) -> str | None:
         broken = broken if "broken" in effects else broken - {"effect"}
     if "effect" in broken and not any(isinstance(fact, Record) for fact in own):
         return "execution_failed"
-    if broken & {"effect", "forbidden", "reversal"}:
+    if not broken.isdisjoint(("effect", "forbidden", "reversal")):
         return "postcondition_failed"
     if broken:
         return "precondition_failed"
@@ -257,21 +264,17 @@ def _first(values: First, kind: type[T], facts: Facts) -> T | None:
 
 def _notes(facts: Facts, results: Sequence[RuleResult]) -> tuple[str, ...]:
     claim, check = facts.claim, facts.policy.check
-    notes = [
-        f"The agent also reported: {story}. Its first outcome is judged." for story in claim.retold
-    ]
+    notes = []
+    for story in claim.retold:
+        notes.append(f"The agent also reported: {story}. Its first outcome is judged.")
+    others = [result for result in results if result.result != "held"]
     if claim.status and not claim.denies:
         if left_out := check.left_out(claim.params):
             notes.append(f"Not compared, as the claim does not give it: {spell_list(left_out)}.")
-        failing = {result.rule for result in results if result.result != "held"}
-        missed = {name for r in check.rules.values() if r.name in failing for name in r.uses}
-        notes += [
-            sentence(hint)
-            for name, fact in facts.own().items()
-            if isinstance(fact, Nothing)
-            and name in missed
-            and (hint := check.selections[name].hint)
-        ]
-    if skipped := [result.rule for result in results if result.result == "skipped"]:
+        for name, fact in facts.own.items():
+            if isinstance(fact, Nothing) and (hint := check.selections[name].hint):
+                failing = (check.rules[r.rule] for r in others if r.rule in check.rules)
+                notes += [sentence(hint)] * any(name in rule.uses for rule in failing)
+    if skipped := [result.rule for result in others if result.result == "skipped"]:
         notes.append(f"Skipped by the settings: {spell_list(skipped)}.")
     return tuple(notes)

@@ -19,10 +19,16 @@ class Named(Struct, frozen=True, gc=False):
 
 
 def names_given(selection: Selection, facts: Facts) -> list[list[Criterion]]:
-    if facts.claim.record and selection is facts.policy.check.lead:
-        return [[Criterion("id", "is", facts.claim.record)]]
-    alternatives = (facts.criteria(conditions) for conditions in selection.named)
-    return [ids for ids in alternatives if isinstance(ids, list) and ids]
+    ids = facts.names.get(selection)
+    if ids is None:
+        ids = facts.names[selection] = []
+        if facts.claim.record and selection is facts.policy.check.lead:
+            ids.append([Criterion("id", "is", facts.claim.record)])
+        else:
+            for conditions in selection.named:
+                if isinstance(given := facts.criteria(conditions), list) and given:
+                    ids.append(given)
+    return ids
 
 
 def reach(period: Period, facts: Facts) -> Period:
@@ -41,7 +47,7 @@ def untimed_by(selection: Selection, facts: Facts) -> Unknown | None:
 
 def own_period(selection: Selection, facts: Facts) -> Period:
     """When an effect must have been created, unless the check says otherwise."""
-    period, led_at = facts.on_time(), facts.led_at
+    period, led_at = facts.on_time, facts.led_at
     if untimed_by(selection, facts):
         return reach(period, facts)
     if not led_at or selection is facts.policy.check.lead:
@@ -69,7 +75,8 @@ def ineligible(record: Record, period: Period, stream: Stream, facts: Facts) -> 
     lead = facts.policy.check.lead
     if facts.led_at and lead and lead.type is not stream.type:  # it shows how late the report was
         return None if period.holds(record.at) else mistimed(record, facts)
-    return None if reach(period, facts).holds(record.at) else mistimed(record, facts)
+    in_reach = period.holds(record.at) or reach(period, facts).holds(record.at)
+    return None if in_reach else mistimed(record, facts)
 
 
 def vanished(stream: Stream, record: Record, evidence: Evidence) -> Unknown | None:
@@ -85,6 +92,16 @@ def vanished(stream: Stream, record: Record, evidence: Evidence) -> Unknown | No
     )
 
 
+def want_for(given: list[Criterion], period: Period, facts: Facts) -> Want:
+    """The look-up for one way of naming a record."""
+    claim, key, value = facts.claim, given[0].field, given[0].operand
+    if key == "id":
+        return Want(key, value, period, claim.at if claim.timed else None)
+    if claim.timed:
+        return Want(key, value, reach(period, facts))
+    return Want(key, value, Period(claim.at - UNTIMED_SEARCH, claim.at))
+
+
 def find_named(
     ids: list[list[Criterion]], stream: Stream, period: Period, facts: Facts, evidence: Evidence
 ) -> Named:
@@ -92,17 +109,13 @@ def find_named(
     claim = facts.claim
     first = None
     for tried, given in enumerate(ids, 1):
-        key, value = given[0].field, given[0].operand
-        if key == "id":
-            want = Want(key, value, period, claim.at if claim.timed else None)
-        elif claim.timed:
-            want = Want(key, value, reach(period, facts))
-        else:
-            want = Want(key, value, Period(claim.at - UNTIMED_SEARCH, claim.at))
+        want = want_for(given, period, facts)
+        key, value = want.key, want.value
         stored = evidence.lookup(stream, key, value)
-        near = [s for s in stored if key == "id" or want.period.holds(s.record.at)]
-        if any(s.fresh for s in near):
-            return Named(want, stored, None)
+        near = stored if key == "id" else [s for s in stored if want.period.holds(s.record.at)]
+        for each in near:
+            if each.fresh:
+                return Named(want, stored, None)
         if first and not claim.timed:
             continue  # with no time to go by, a fallback is not worth proving absent
         gap = evidence.gap(stream, want)
@@ -127,6 +140,7 @@ def find_named(
 
 def other_ids(ids: list[list[Criterion]], record: Record) -> list[Criterion]:
     """The further ids that the claim gave together with the one that found `record`."""
-    return next(
-        (given[1:] for given in ids if getattr(record, given[0].field) == given[0].operand), []
-    )
+    for given in ids:
+        if getattr(record, given[0].field) == given[0].operand:
+            return given[1:]
+    return []

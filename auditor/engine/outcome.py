@@ -1,7 +1,9 @@
 """The result of a test or a rule, and how several become one."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from auditor.model.findings import RESULTS, Result
 from auditor.model.values import Unknown
@@ -9,7 +11,7 @@ from auditor.model.values import Unknown
 _RANK = {result: rank for rank, result in enumerate(RESULTS)}
 
 
-class Outcome(NamedTuple):
+class Outcome(Struct, frozen=True, gc=False):
     result: Result
     message: str
     expected: str = ""
@@ -35,16 +37,26 @@ def worst(outcomes: Sequence[Outcome]) -> Outcome:
     """The first of the worst, showing the figures of all that are as bad."""
     if len(outcomes) == 1:
         return outcomes[0]
-    lead = min(outcomes, key=lambda outcome: _RANK[outcome.result])
-    peers = [o for o in outcomes if o.result == lead.result and o.expected] or [lead]
-    shown = {outcome.expected: outcome.observed for outcome in peers}
+    lead, unread = outcomes[0], False
+    for outcome in outcomes:
+        if outcome.result != lead.result and _RANK[outcome.result] < _RANK[lead.result]:
+            lead = outcome
+    shown: dict[str, str] = {}
+    cited: list[str] = []
+    for outcome in outcomes:
+        if outcome.result == lead.result and outcome.expected:
+            if lead.result == "held" and not shown:  # one that measured something says more
+                lead = outcome
+            shown[outcome.expected] = outcome.observed
+        cited += outcome.evidence
+        unread = unread or outcome.unread
     return Outcome(
         lead.result,
-        (peers[0] if lead.result == "held" else lead).message,
+        lead.message,
         "; ".join(shown),
-        "; ".join(shown.values()),
-        tuple(dict.fromkeys(item for outcome in outcomes for item in outcome.evidence)),
-        any(outcome.unread for outcome in outcomes),
+        "; ".join(shown.values()) if shown else lead.observed,
+        tuple(dict.fromkeys(cited)),
+        unread,
         _only_unsaid(lead, outcomes),
     )
 
@@ -52,7 +64,7 @@ def worst(outcomes: Sequence[Outcome]) -> Outcome:
 def best(outcomes: Sequence[Outcome]) -> Outcome:
     """For alternatives: one that holds, else one that still may."""
     lead = max(outcomes, key=lambda outcome: _RANK[outcome.result])
-    return lead._replace(unsaid=_only_unsaid(lead, outcomes))
+    return replace(lead, unsaid=_only_unsaid(lead, outcomes))
 
 
 def _only_unsaid(lead: Outcome, outcomes: Sequence[Outcome]) -> bool:

@@ -46,10 +46,11 @@ def candidates(query: Query, facts: Facts, evidence: Evidence, *, loosely: bool)
 
 def select_own(backing: Stored | None, query: Query, facts: Facts, evidence: Evidence) -> Fact:
     fact = _backed(backing, query, facts, evidence)
-    if isinstance(fact, Record) and (removal := fact.removal()):
-        return removal
-    if isinstance(fact, Record) and fact.at < facts.on_time().start:
-        return untimed_by(query.selection, facts) or fact
+    if isinstance(fact, Record):
+        if removal := fact.removal():
+            return removal
+        if fact.at < facts.on_time.start:
+            return untimed_by(query.selection, facts) or fact
     return fact
 
 
@@ -61,7 +62,9 @@ def _backed(backing: Stored | None, query: Query, facts: Facts, evidence: Eviden
     if backing and backing.fresh and (ids or backing.record.lasts()) and not (void and by_likeness):
         return backing.record
     named = find_named(ids, stream, query.period, facts, evidence) if ids else None
-    gap = (named.gap if named else None) or (read_gap(query, evidence) if by_likeness else None)
+    gap = named.gap if named else None
+    if by_likeness and not gap:
+        gap = read_gap(query, facts, evidence)
     if by_likeness and not gap and (not backing or void):
         gap = _unsettled(query, facts, evidence, backing)
     if backing and not backing.fresh and not (named and backing in named.candidates):
@@ -84,8 +87,9 @@ def _unsettled(
     claim, title = facts.claim, query.selection.title
     any_amount = claim.denies and not names_given(query.selection, facts)
     if query.keyed:
-        for row, record, _, answer in candidates(query, facts, evidence, loosely=any_amount):
-            if record.state != "void" and not evidence.holder(row, query.strength):
+        for match in candidates(query, facts, evidence, loosely=any_amount):
+            if match.record.state != "void" and not evidence.holder(match.row, query.strength):
+                answer = match.answer
                 return answer if isinstance(answer, Unknown) else _unmatched(query, facts)
     else:
         criteria = [*query.by[0], *([] if any_amount else query.where), _LIVE]
@@ -124,7 +128,7 @@ def _wanted(query: Query, facts: Facts, named: Named | None, evidence: Evidence)
 def _why_not(
     stored: Stored, query: Query, facts: Facts, evidence: Evidence, *, named: bool
 ) -> str | None:
-    row, record, _ = stored
+    row, record = stored.row, stored.record
     if why := ineligible(record, query.period, query.stream, facts):
         return why
     late = None if query.period.holds(record.at) else mistimed(record, facts)

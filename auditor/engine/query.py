@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from decimal import Decimal
 from itertools import product
+from typing import cast, final
 
 from msgspec import Struct
 
@@ -16,9 +17,9 @@ from auditor.model.evidence import DOUBTFUL, HOLDS, TYPED
 from auditor.model.reading import Stream, Want
 from auditor.model.records import Record
 from auditor.model.time import ALWAYS, TICK, Period
-from auditor.model.values import NO_VALUE, Money, Nothing, Unknown, members
+from auditor.model.values import Money, Nothing, Unknown, members
 
-_ZERO = Decimal(0)
+_ZERO, _NO_MARGIN = Decimal(0), timedelta()
 _NO_TIME = Nothing("the claim gives no time for it")
 
 
@@ -60,7 +61,8 @@ class Sorting(Struct, frozen=True):
         return tuple(dict.fromkeys(map("\t".join, product(*names))))
 
 
-class Query(Struct, gc=False):
+@final
+class Query(Struct, frozen=True, gc=False):
     selection: Selection
     stream: Stream
     by: list[list[Criterion]]
@@ -69,31 +71,8 @@ class Query(Struct, gc=False):
     footprint: Footprint | None
     strength: int  # records held this firmly are accounted for
     gap: Unknown | None  # why the period may be wrong
-    near: datetime | None  # when the action took place
-    settled_at: datetime  # and when its effects were due
-    _wants: list[Want] | None = None
-
-    @property
-    def keyed(self) -> bool:
-        return all(map(self._key, self.by))
-
-    def _key(self, criteria: list[Criterion]) -> Criterion | None:
-        for criterion in criteria:
-            if criterion.field == "id" or criterion.field in self.stream.type.keys:
-                return criterion
-        return None
-
-    def wants(self) -> list[Want]:
-        if self._wants is None:
-            self._wants = []
-            for key in map(self._key, self.by):
-                if key is None:
-                    self._wants = [Want(period=self.period)]
-                    break
-                values = members(key.operand)
-                for value in values:
-                    self._wants.append(Want(key.field, value, self.period, self.near, values[0]))
-        return self._wants
+    wants: list[Want]  # by key or, if it cannot be asked for so, its whole period
+    keyed: bool
 
     def line(
         self, criteria: list[Criterion], *, without: int | None, fresh_only: bool = False
@@ -114,26 +93,36 @@ class Query(Struct, gc=False):
 
 
 def build_query(selection: Selection, facts: Facts) -> Query | Nothing | Unknown:
-    stream = facts.stream(selection)
+    stream, own = facts.policy.streams[selection], selection.mode == "own"
     if isinstance(stream, Unknown):
         return stream
-    unions = [facts.criteria(conditions) for conditions in selection.by]
-    by = [criteria for criteria in unions if isinstance(criteria, list)]
+    by: list[list[Criterion]] = []
+    absent = None
+    for conditions in selection.by:
+        criteria = facts.criteria(conditions)
+        if isinstance(criteria, list):
+            by.append(criteria)
+        elif isinstance(criteria, Unknown):
+            return criteria
+        else:
+            absent = absent or criteria
+    if absent and not by:
+        return absent
     where = facts.criteria(selection.where)
-    for part in (*unions, where):
-        if isinstance(part, Unknown) or (isinstance(part, Nothing) and (not by or part is where)):
-            return part
-    assert isinstance(where, list)
-    period, gap = own_period(selection, facts) if selection.mode == "own" else ALWAYS, None
+    if not isinstance(where, list):
+        return where
+    period, gap = own_period(selection, facts) if own else ALWAYS, None
     if selection.during:
         during = _during(selection.during, facts)
-        if isinstance(during, NO_VALUE):
+        if not isinstance(during, tuple):
             return during
         period, gap = during
-    if selection.keyed and selection.mode != "own":
+    if selection.keyed and not own and not all(by):
         by = [criteria for criteria in by if criteria]
         if not by:
             return Unknown(f"the claim does not say which {selection.title} it means", "unsaid")
+    claim = facts.claim
+    wants = _by_key(by, stream, period, claim.at if claim.timed else facts.led_at)
     return Query(
         selection,
         stream,
@@ -141,34 +130,56 @@ def build_query(selection: Selection, facts: Facts) -> Query | Nothing | Unknown
         where,
         period,
         facts.policy.footprint.get(stream.source) if selection.footprint else None,
-        TYPED if facts.claim.origin in ("typed", "look") else HOLDS,
+        TYPED if claim.origin in ("typed", "look") else HOLDS,
         gap,
-        facts.claim.at if facts.claim.timed else facts.led_at,
-        facts.claim.at + facts.policy.settle,
+        [Want(period=period)] if wants is None else wants,
+        wants is not None,
     )
+
+
+def _by_key(
+    by: list[list[Criterion]], stream: Stream, period: Period, near: datetime | None
+) -> list[Want] | None:
+    """None unless each part of the union has a key."""
+    wants = []
+    for criteria in by:
+        for key in criteria:
+            if key.field == "id" or key.field in stream.type.keys:
+                values = members(key.operand)
+                for value in values:
+                    wants.append(Want(key.field, value, period, near, values[0]))
+                break
+        else:
+            return None
+    return wants
 
 
 def _during(during: During, facts: Facts) -> tuple[Period, Unknown | None] | Nothing | Unknown:
     """The period, from as much of its bounds as is known."""
     earliest, gap = _times(during.start or during.end, facts)
-    latest, end_gap = _times(during.end, facts) if during.end else (earliest, None)
+    latest, end_gap = _times(during.end, facts) if during.start and during.end else (earliest, None)
     gap = gap or end_gap
     if isinstance(earliest, Nothing):
         return gap or earliest
     if isinstance(latest, Nothing):
         return gap or latest
-    margins = [facts.value(margin) for margin in (during.before, during.after)]
-    for margin in margins:
-        if isinstance(margin, NO_VALUE):
-            return margin
-    before, after = (timedelta() if m is None or m is NOT_GIVEN else m for m in margins)
+    before, after = _margin(during.before, facts), _margin(during.after, facts)
+    if not isinstance(before, timedelta):
+        return before
+    if not isinstance(after, timedelta):
+        return after
     end = max(latest)
     if not during.start:
         return Period(ALWAYS.start, end - before), gap
     start = min(earliest) if during.end else end
     # "The 24 hours up to" a time leaves out the instant exactly 24 hours before it.
-    looks_back = TICK if before and during.after is None else timedelta()
+    looks_back = TICK if before and during.after is None else _NO_MARGIN
     return Period(start - before + looks_back, end + after), gap
+
+
+def _margin(operand: object, facts: Facts) -> timedelta | Nothing | Unknown:
+    margin = operand and facts.value(operand)
+    return _NO_MARGIN if margin is None or margin is NOT_GIVEN else cast(timedelta, margin)
 
 
 def _times(
@@ -179,11 +190,15 @@ def _times(
     absent, gap = _NO_TIME, None
     for operand in operands:
         if isinstance(operand, Ref) and operand.name in facts.found:
-            value, missing = facts.partial(operand)
+            value, missing = facts.partial(operand.name, operand.field)
         else:
             value = facts.value(operand)
             missing = value if isinstance(value, Unknown) else None
         gap = gap or missing
-        absent = value if isinstance(value, Nothing) else absent
-        times += [time for time in members(value) if isinstance(time, datetime)]
+        if isinstance(value, datetime):
+            times.append(value)
+        elif isinstance(value, tuple):
+            times += [time for time in value if isinstance(time, datetime)]
+        elif isinstance(value, Nothing):
+            absent = value
     return times or absent, gap

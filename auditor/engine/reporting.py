@@ -2,6 +2,8 @@
 
 from datetime import datetime, timedelta
 
+from msgspec.structs import replace
+
 from auditor.definition.check import Rule
 from auditor.engine.facts import Fact, Facts
 from auditor.engine.outcome import Outcome, sentence, undecided, worst
@@ -36,24 +38,24 @@ def stands(fact: Fact) -> bool:
 
 def for_denial(rule: Rule, facts: Facts) -> Outcome | None:
     """The rule's outcome when the agent says that nothing stands; None to decide it as usual."""
-    own = facts.deeds()
+    own = facts.deeds
     effects = {name: fact for name, fact in own.items() if name in rule.uses}
     if rule.kind == "effect" and effects:
         return worst([_denied(name, fact, facts) for name, fact in effects.items()])
     if any(map(stands, own.values())):
         return NOT_APPLICABLE if rule.kind == "effect" else None
     outcome = worst([NOT_APPLICABLE, *(_denied(name, fact, facts) for name, fact in own.items())])
-    return NOT_APPLICABLE if outcome.result == "held" else outcome._replace(expected="")
+    return NOT_APPLICABLE if outcome.result == "held" else replace(outcome, expected="")
 
 
 def for_rollback(reversal: Outcome, facts: Facts) -> Outcome | None:
     """From the outcome of the rule that looks for the rollback. None if there was none."""
     if reversal.result == "broken":
         message = f"{said(facts.claim)}, and the record agrees. {reversal.message}"
-        return reversal._replace(result="held", message=message, expected="a rollback")
+        return replace(reversal, result="held", message=message, expected="a rollback")
     if reversal.result != "held":
-        return reversal._replace(expected="")
-    if facts.now < facts.on_time().end:
+        return replace(reversal, expected="")
+    if facts.now < facts.on_time.end:
         return Outcome("waiting", f"{said(facts.claim)}, and so far there is none.")
     return None
 
@@ -76,7 +78,7 @@ def _denied(name: str, fact: Fact, facts: Facts) -> Outcome:
     else:
         assert isinstance(fact, Unknown)
         return undecided(fact, expected)
-    if claim.timed and facts.now < facts.on_time().end:
+    if claim.timed and facts.now < facts.on_time.end:
         return Outcome("waiting", f"{said(claim)}, and so far {story}.", expected, observed, cited)
     return Outcome("held", f"{said(claim)}, and indeed {story}.", expected, observed, cited)
 
@@ -88,7 +90,7 @@ def report_due(facts: Facts) -> datetime:
 def for_silence(facts: Facts) -> Outcome:
     """The outcome of the rule `reported`."""
     claim, selections = facts.claim, facts.policy.check.selections
-    records = [(selections[n], f) for n, f in facts.deeds().items() if isinstance(f, Record)]
+    records = [(selections[n], f) for n, f in facts.deeds.items() if isinstance(f, Record)]
     cited = tuple(facts.cite(selection, record) for selection, record in records)
     what = records[0][1].describe() if records else "action"
     overdue = facts.now >= report_due(facts)
@@ -109,7 +111,7 @@ def for_silence(facts: Facts) -> Outcome:
 def for_escalation(facts: Facts, held_until: datetime) -> Outcome:
     """The outcome of the rule `escalation`."""
     expected, selections = "no action before approval", facts.policy.check.selections
-    for name, fact in facts.deeds().items():
+    for name, fact in facts.deeds.items():
         if isinstance(fact, Record) and stands(fact) and fact.at + _SKEW < held_until:
             message = (
                 f"The action was escalated and not approved, yet the {fact.describe()} was made."
@@ -130,5 +132,5 @@ def while_report_is_due(rule: Rule, outcome: Outcome) -> Outcome:
     """
     excusable = outcome.result == "broken" and rule.kind not in ("precondition", "limit")
     if excusable or outcome.unsaid:
-        return outcome._replace(result="waiting")
+        return replace(outcome, result="waiting")
     return outcome

@@ -1,10 +1,12 @@
 """Deciding one rule from facts. Pure: no I/O and no clock."""
 
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import Decimal
 
-from auditor.definition.check import FOREVER, Condition, Ref, Rule, Selection, Test
+from msgspec import Struct
+from msgspec.structs import replace
+
+from auditor.definition.check import FOREVER, Condition, Rule, Selection, Test
 from auditor.engine.compare import Criterion, meets
 from auditor.engine.facts import NOT_GIVEN, Facts, Found
 from auditor.engine.naming import names_given, other_ids
@@ -39,29 +41,29 @@ def watched_until(rule: Rule, facts: Facts, acted_at: datetime) -> datetime | No
     return None
 
 
-@dataclass(slots=True)
-class _Trial:
+class _Trial(Struct, frozen=True, gc=False):
     rule: Rule
     facts: Facts
     acted_at: datetime
 
     def run(self, test: Test) -> Outcome | None:
         """None when the test does not apply, as to a parameter that the claim does not give."""
-        for operand, wanted in ((test.only_if, True), (test.unless, False)):
-            if operand is not None and (flag := self.facts.flag(operand)) is not wanted:
-                return undecided(flag) if isinstance(flag, Unknown) else None
+        facts = self.facts
+        if test.only_if is not None and (flag := facts.flag(test.only_if)) is not True:
+            return undecided(flag) if flag else None
+        if test.unless is not None and (flag := facts.flag(test.unless)) is not False:
+            return None if flag is True else undecided(flag)
         if test.form == "any":
             return self._any(test)
-        if self.facts.stale and (stale := sorted(test.uses & self.facts.stale.keys())):
-            return undecided(self.facts.stale[stale[0]])
+        if facts.stale and (stale := sorted(test.uses & facts.stale.keys())):
+            return undecided(facts.stale[stale[0]])
         if test.form == "compare":
             assert test.condition
             return self._compare(test.name, test.condition)
-        selection = self.facts.policy.check.selections[test.name]
-        fact = self.facts.found[test.name]
-        if isinstance(fact, Found):
+        selection, fact = facts.policy.check.selections[test.name], facts.found[test.name]
+        if type(fact) is Found:
             return self._of_many(test, selection, fact)
-        if isinstance(fact, Record):
+        if not isinstance(fact, NO_VALUE):
             return self._of_one(test, selection, fact)
         if test.condition:
             bound = self.facts.criteria([test.condition])
@@ -89,12 +91,12 @@ class _Trial:
             return None
         outcome = best(outcomes)
         if outcome.result == "broken":  # every way failed, so tell of them all
-            outcome = worst(outcomes)._replace(message=" ".join(o.message for o in outcomes))
+            outcome = replace(worst(outcomes), message=" ".join(o.message for o in outcomes))
         if outcome.result == "waiting" and any(o.unread for o in outcomes):
-            outcome = outcome._replace(unread=True)
+            outcome = replace(outcome, unread=True)
         if dropped := [option.name for option in test.options if option not in options]:
             message = f"{outcome.message} Not looked for, having no source: {', '.join(dropped)}."
-            return outcome._replace(message=message)
+            return replace(outcome, message=message)
         return outcome
 
     def _unbound(self, name: str) -> bool:
@@ -106,7 +108,7 @@ class _Trial:
 
     def _compare(self, name: str, condition: Condition) -> Outcome | None:
         criteria = self.facts.criteria([condition])
-        value = self.facts.value(Ref(name, condition.field))
+        value = self.facts.field(name, condition.field)
         if value is NOT_GIVEN or criteria == []:
             return None
         selection = self.facts.policy.check.selections.get(name)
@@ -116,14 +118,11 @@ class _Trial:
             return self._absent(value, known)
         if not isinstance(criteria, list):
             return self._absent(criteria, "")
-        record = self.facts.found.get(name)
-        cited = (
-            (self.facts.cite(selection, record),)
-            if selection and isinstance(record, Record)
-            else ()
-        )
-        subject = f"The {selection.title if selection else name}'s {label} is"
-        return _measure(subject, label, value, criteria[0], cited)
+        if selection is None:
+            return _measure(f"The {name}'s {label} is", label, value, criteria[0], ())
+        record = self.facts.found[name]
+        cited = (self.facts.cite(selection, record),) if isinstance(record, Record) else ()
+        return _measure(f"The {selection.title}'s {label} is", label, value, criteria[0], cited)
 
     def _of_one(self, test: Test, selection: Selection, record: Record) -> Outcome:
         facts, cited = self.facts, (self.facts.cite(selection, record),)
@@ -158,11 +157,13 @@ class _Trial:
         return Outcome("broken", message, expected, progress, cited)
 
     def _of_many(self, test: Test, selection: Selection, everything: Found) -> Outcome | None:
-        where = self.facts.criteria(test.where)
+        where = self.facts.criteria(test.where) if test.where else []
         if not isinstance(where, list):
             return self._absent(where, "")
         found, title = self._narrowed(selection, everything, where), test.title or selection.title
-        cited = tuple(self.facts.cite(selection, record) for record in found.records[:_CITED])
+        cited: tuple[str, ...] = ()
+        for record in found.records[:_CITED]:
+            cited += (self.facts.cite(selection, record),)
         if found.number > len(cited):
             start, end = found.period
             source = self.facts.policy.sources[selection.type.role()]
@@ -190,7 +191,7 @@ class _Trial:
         return Outcome("broken", f"No {title} was found.", expected, "none")
 
     def _settling(self) -> bool:
-        return self.facts.claim.timed and self.facts.now < self.facts.on_time().end
+        return self.facts.claim.timed and self.facts.now < self.facts.on_time.end
 
     def _amount(
         self, test: Test, selection: Selection, found: Found, cited: tuple[str, ...]
@@ -214,18 +215,21 @@ class _Trial:
 
     def _narrowed(self, selection: Selection, found: Found, where: list[Criterion]) -> Found:
         """The part of `found` that a rule of this kind sees."""
-        kind, own = self.rule.kind, self.facts.own()
+        kind = self.rule.kind
         if kind in ("limit", "effect") and not where:
             return found
         records, gap = found.records, found.gap
         if kind in ("precondition", "forbidden"):
             selections = self.facts.policy.check.selections
-            for fact in (f for name, f in own.items() if selections[name].type is selection.type):
-                if isinstance(fact, Unknown):  # any of these may be the action's own
-                    return Found([], 0, Decimal(0), found.period, fact)
-                records = [record for record in records if record != fact]
+            for name, fact in self.facts.own.items():
+                if selections[name].type is selection.type:
+                    if isinstance(fact, Unknown):  # any of these may be the action's own
+                        return Found([], 0, Decimal(0), found.period, fact)
+                    records = records and [record for record in records if record != fact]
+        if not found.records:
+            return found
         if selection.keyed and not selection.during:
-            times = [fact.at for fact in self.facts.deeds().values() if isinstance(fact, Record)]
+            times = [fact.at for fact in self.facts.deeds.values() if isinstance(fact, Record)]
             began = min(times, default=self.facts.claim.span.start)
             end = watched_until(self.rule, self.facts, self.acted_at) or ALWAYS.end
             seen = Period(began if kind == "reversal" else ALWAYS.start, end)
@@ -254,7 +258,7 @@ def _measure(
 ) -> Outcome:
     answer, phrase, observed = criterion.test(value), criterion.phrase(value), spell(value)
     if isinstance(answer, Unknown):
-        return undecided(answer, f"{label} {phrase}")._replace(observed=observed, evidence=cited)
+        return replace(undecided(answer, f"{label} {phrase}"), observed=observed, evidence=cited)
     if answer:
         return Outcome("held", f"{subject} {observed}.", f"{label} {phrase}", observed, cited)
     if phrase.endswith(observed):  # rounding hides the difference

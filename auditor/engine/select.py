@@ -2,7 +2,8 @@
 
 from decimal import Decimal
 from functools import reduce
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from auditor.engine.compare import Criterion, meets
 from auditor.engine.facts import Fact, Facts, Found
@@ -11,10 +12,12 @@ from auditor.model.evidence import Evidence, Stored
 from auditor.model.records import Record
 from auditor.model.values import EXACT, Money, Nothing, Unknown, spell, spell_list
 
+_ZERO = Decimal(0)
+
 
 def select(query: Query, facts: Facts, evidence: Evidence) -> Fact:
     selection = query.selection
-    found = _by_key(query, evidence) if selection.keyed else _by_window(query, evidence)
+    found = (_by_key if selection.keyed else _by_window)(query, facts, evidence)
     if found.gap and selection.mode == "one":
         stored = keyed_matches(query, evidence) if found.gap.cause == "failed" else []
         if len(stored) != 1 or stored[0].answer is not True:
@@ -23,10 +26,10 @@ def select(query: Query, facts: Facts, evidence: Evidence) -> Fact:
         return stored[0].record
     if selection.mode == "one" and found.number == 1:
         return found.records[0]
-    reason = f"{query.stream.source} has {found.number or 'no'} {selection.title}"
-    expected = facts.flag(selection.expected) is not False
+    expected = selection.expected is not None and facts.flag(selection.expected) is not False
     if selection.mode == "all" and (found.number or found.gap or not expected):
         return found
+    reason = f"{query.stream.source} has {found.number or 'no'} {selection.title}"
     if found.number or expected:
         return Unknown("; ".join(filter(None, [f"{reason} to match", selection.hint])))
     return Nothing(reason + as_claimed(query, facts))
@@ -43,7 +46,7 @@ def as_claimed(query: Query, facts: Facts) -> str:
     return f" with {spell_list(terms)}" if terms else ""
 
 
-class Match(NamedTuple):
+class Match(Struct, frozen=True, gc=False):
     row: int
     record: Record
     fresh: bool
@@ -52,51 +55,65 @@ class Match(NamedTuple):
 
 def keyed_records(query: Query, evidence: Evidence) -> list[Stored]:
     """All that is stored under the query's keys, earliest first."""
-    stored = {
-        s.row: s
-        for want in query.wants()
-        for s in evidence.lookup(query.stream, want.key, want.value)
-    }
-    return sorted(stored.values(), key=lambda s: (s.record.at, s.record.id))
+    stored: list[Stored] = []
+    for want in query.wants:
+        stored += evidence.lookup(query.stream, want.key, want.value)
+    return in_order(stored)
+
+
+def in_order(stored: list[Stored]) -> list[Stored]:
+    """Each once, earliest first."""
+    if len(stored) < 2:
+        return stored
+    return sorted({s.row: s for s in stored}.values(), key=lambda s: (s.record.at, s.record.id))
 
 
 def keyed_matches(query: Query, evidence: Evidence, *, loosely: bool = False) -> list[Match]:
     """The stored records that meet the query, or may. If `loosely`, whatever its `where` says."""
-    where, matches = [] if loosely else query.where, []
-    for row, record, fresh in keyed_records(query, evidence):
+    matches = []
+    for stored in keyed_records(query, evidence):
+        record = stored.record
+        answer: bool | Unknown = False
         if record.overlaps(query.period) and (not query.footprint or query.footprint.holds(record)):
-            answers = [meets(record, (*by, *where)) for by in query.by]
-            if answer := True in answers or next(filter(None, answers), False):
-                matches.append(Match(row, record, fresh, answer))
+            for by in query.by:
+                met = meets(record, by if loosely else by + query.where)
+                answer = met if met is True else answer or met
+        if answer:
+            matches.append(Match(stored.row, record, stored.fresh, answer))
     return matches
 
 
 def total_of(records: list[Record], field: str | None) -> Decimal:
-    values = (getattr(record, field) for record in records) if field else ()
+    if not field:
+        return _ZERO
+    values = (getattr(record, field) for record in records)
     amounts = (v.amount if isinstance(v, Money) else v for v in values)
-    return reduce(EXACT.add, (a for a in amounts if isinstance(a, Decimal)), Decimal(0))
+    return reduce(EXACT.add, (a for a in amounts if isinstance(a, Decimal)), _ZERO)
 
 
-def read_gap(query: Query, evidence: Evidence) -> Unknown | None:
+def read_gap(query: Query, facts: Facts, evidence: Evidence) -> Unknown | None:
     """Why the query's answer may be incomplete. A failed read comes before any other cause."""
-    gaps = [query.gap, *(evidence.gap(query.stream, want) for want in query.wants())]
-    as_of = evidence.as_of(query.stream.source)
-    if as_of < min(evidence.now, query.settled_at, query.period.end):
-        gaps.append(Unknown(f"{query.stream.source} goes only up to {spell(as_of)}", "lag"))
+    gaps, source = [query.gap], query.stream.source
+    for want in query.wants:
+        gaps.append(evidence.gap(query.stream, want))
+    as_of = evidence.as_of(source)
+    if as_of < evidence.now and as_of < min(facts.claim.at + facts.policy.settle, query.period.end):
+        gaps.append(Unknown(f"{source} goes only up to {spell(as_of)}", "lag"))
     if not query.keyed and (query.selection.unclaimed or query.selection.mode == "own"):
         gaps.append(evidence.contested(query.stream, query.period))
-    return min(filter(None, gaps), key=lambda gap: gap.cause != "failed", default=None)
+    return min(filter(None, gaps), key=lambda gap: gap.cause != "failed") if any(gaps) else None
 
 
-def _by_key(query: Query, evidence: Evidence) -> Found:
-    selection, gap = query.selection, read_gap(query, evidence)
+def _by_key(query: Query, facts: Facts, evidence: Evidence) -> Found:
+    selection, gap = query.selection, read_gap(query, facts, evidence)
     failed = gap is not None and gap.cause == "failed"
     records = []
-    for row, record, fresh, answer in keyed_matches(query, evidence):
-        if failed and not fresh:
+    for match in keyed_matches(query, evidence):
+        record, answer = match.record, match.answer
+        if failed and not match.fresh:
             continue
         if selection.unclaimed:
-            if record.parent or evidence.holder(row, query.strength):
+            if record.parent or evidence.holder(match.row, query.strength):
                 continue
             answer = evidence.contested(query.stream, record) or answer
         if answer is True:
@@ -106,10 +123,10 @@ def _by_key(query: Query, evidence: Evidence) -> Found:
     return Found(records, len(records), total_of(records, selection.total_of), query.period, gap)
 
 
-def _by_window(query: Query, evidence: Evidence) -> Found:
+def _by_window(query: Query, facts: Facts, evidence: Evidence) -> Found:
     if query.selection.unclaimed and (contest := evidence.contested(query.stream, query.period)):
-        return Found([], 0, Decimal(0), query.period, contest)
-    gap, criteria = read_gap(query, evidence), [*query.by[0], *query.where]
+        return Found([], 0, _ZERO, query.period, contest)
+    gap, criteria = read_gap(query, facts, evidence), [*query.by[0], *query.where]
     line, groups = query.line(
         criteria,
         without=query.strength if query.selection.unclaimed else None,
@@ -121,7 +138,7 @@ def _by_window(query: Query, evidence: Evidence) -> Found:
     return Found(
         [evidence.record(query.stream, row) for row in rows],
         sum(tally.number for tally in tallies),
-        reduce(EXACT.add, (tally.total for tally in tallies), Decimal(0)),
+        reduce(EXACT.add, (tally.total for tally in tallies), _ZERO),
         query.period,
         gap or doubt_in(query, line, criteria, evidence),
     )

@@ -4,9 +4,10 @@ A rule stays with the policy that first decided it, so that a new limit does not
 past. Undecided rules take today's settings.
 """
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from auditor.definition.check import Rule, Selection
 from auditor.definition.policy import Policy
@@ -26,13 +27,26 @@ class Terms:
     views: tuple[View, ...]  # the first finds the action's own records for all of them
     outdated: bool  # whether `rejudge` would apply something newer
 
-    @property
+    @cached_property
     def base(self) -> View:
         return self.views[0]
 
     @cached_property
     def levels(self) -> int:
         return 1 + max((s.level for view in self.views for s in view.selections), default=0)
+
+    @cached_property
+    def steps(self) -> list[tuple[View, Selection]]:
+        """Every selection under the view that answers it, each after those that it needs."""
+        return [(view, selection) for view in self.views for selection in view.selections]
+
+    @cached_property
+    def at_level(self) -> dict[tuple[int, bool], list[tuple[View, Selection]]]:
+        """The steps of each level: those for the action's own records, and the others."""
+        steps = defaultdict(list)
+        for view, selection in self.steps:
+            steps[selection.level, selection.mode == "own"].append((view, selection))
+        return steps
 
     @cached_property
     def spelt(self) -> str:
@@ -43,6 +57,11 @@ def read_terms(spelt: str) -> dict[str, list[str]]:
     """The rules under each policy's hash, from the stored form `hash:rule,rule hash:rule`."""
     groups = (group.split(":", 1) for group in spelt.split())
     return {hash: list(filter(None, rules.split(","))) for hash, rules in groups}
+
+
+@lru_cache(256)
+def pinned_rules(pins: str) -> frozenset[str]:
+    return frozenset().union(*read_terms(pins).values())
 
 
 def terms_for(current: Policy, pinned: Mapping[str, Policy]) -> Terms:

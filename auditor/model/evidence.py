@@ -5,6 +5,8 @@ from datetime import datetime
 from decimal import Decimal
 from typing import NamedTuple, Protocol
 
+from msgspec import Struct
+
 from auditor.model.reading import Stream, Want
 from auditor.model.records import Record
 from auditor.model.time import Period
@@ -13,7 +15,7 @@ from auditor.model.values import Unknown
 DOUBTFUL = "?"  # the group of records that might belong to any group
 
 
-class Stored(NamedTuple):
+class Stored(Struct, frozen=True, gc=False):
     row: int
     record: Record
     fresh: bool  # whether this run has read it, or need not
@@ -48,7 +50,7 @@ TYPED = 1  # accounts for it among typed claims only
 HOLDS = 2  # the agent's own claim: no other claim can be backed by it
 
 
-class Bid(NamedTuple):
+class Bid(Struct, frozen=True, gc=False):
     """An action's bid for a record: one that it names, or any in a window of a line.
 
     Bids are served strongest first, then by rank, then earliest claim first. A bid for
@@ -87,8 +89,11 @@ class Evidence(Protocol):
     @property
     def now(self) -> datetime: ...
 
-    def as_of(self, source: str) -> datetime:
-        """The time that the source shows the world at: now, unless it is an export."""
+    def as_of(self, *sources: str) -> datetime:
+        """The time up to which they all show the world: now, unless one is an export."""
+
+    def expect(self, stream: Stream, want: Want) -> None:
+        """A hint that this is about to be asked about, so that many can be fetched at once."""
 
     def gap(self, stream: Stream, want: Want) -> Unknown | None:
         """Why this run cannot vouch for having all that answers `want`; None if it can."""

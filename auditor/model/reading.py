@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import NamedTuple, Protocol, TypeVar
 
+from msgspec import Struct
+
 from auditor.model.errors import ReadError
 from auditor.model.records import Record
 from auditor.model.time import ALWAYS, Period, Periods
@@ -27,7 +29,7 @@ class Stream(NamedTuple):
         return f"{self.source}:{self.type.noun()}:{record_id}"
 
 
-class Want(NamedTuple):
+class Want(Struct, frozen=True, array_like=True, gc=False):
     """The records whose `key` is `value`, created in `period`. With no key, all in the period.
 
     With the key `id`, the record is wanted whenever it was created, and the period only hints

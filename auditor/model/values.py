@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import Context, Decimal
 from traceback import extract_tb
-from typing import Any, Literal
+from typing import Any, Literal, final
 
 from msgspec import Struct
 
-from auditor.model.time import spell_duration
+from auditor.model.time import iso, spell_duration
 
 # Wide enough that sums and products of vendors' amounts are never rounded.
 EXACT = Context(prec=100)
@@ -43,6 +43,7 @@ class Nothing:
 NO_VALUE = (Nothing, Unknown)
 
 
+@final
 class Money(Struct, frozen=True, array_like=True, gc=False):
     """An amount, in major units, of a currency or any other asset."""
 
@@ -71,14 +72,15 @@ def spell(value: object, exact: bool = False) -> str:
     """A value as a reviewer reads it. Unless `exact`, long amounts are rounded."""
     if isinstance(value, str):
         return value
-    if isinstance(value, Money):
+    if type(value) is Money:
         return f"{_spell_amount(value.amount, exact)} {value.currency}"
     if isinstance(value, Decimal):
         return plain_number(value)
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, datetime):
-        return f"{value.isoformat(' ')[:19]} UTC"
+        written = iso(value)
+        return f"{written[:10]} {written[11:19]} UTC"
     if isinstance(value, timedelta):
         return spell_duration(value)
     if isinstance(value, tuple):
@@ -98,4 +100,4 @@ def _spell_amount(amount: Decimal, exact: bool) -> str:
     if len(decimals) > 8 and not exact:
         whole, _, decimals = f"{amount:,.{2 if abs(amount) >= 10 else 8}f}".partition(".")
         decimals = decimals.rstrip("0")
-    return f"{whole}.{decimals:0<2}"
+    return f"{whole}.{decimals.ljust(2, '0')}"

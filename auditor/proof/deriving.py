@@ -93,11 +93,8 @@ class _Derivation:
         self._turn_back(run, all_fresh=False)
         evidence.forget()
         for key in keys:
-            facts = Case(party[key], terms[key], evidence).facts()
-            yield (
-                key,
-                judge(party[key], terms[key], facts, "", None, run.id, run.started_at).finding,
-            )
+            case = Case(party[key], terms[key], evidence)
+            yield key, judge(case, "", None, run.id, run.started_at).finding
 
     def _turn_back(self, run: Run, all_fresh: bool) -> None:
         """Make the records and coverage what they were at the time of the run."""

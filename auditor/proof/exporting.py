@@ -77,7 +77,7 @@ class _Watched(StoredEvidence):
 
     def _see(self, stored: Stored) -> Stored:
         self._db.execute("INSERT OR IGNORE INTO seen VALUES (?)", (stored.row,))
-        return stored._replace(fresh=True)
+        return Stored(stored.row, stored.record, fresh=True)
 
     def see_windows(self) -> None:
         for stream, windows in self._windows.items():
@@ -109,7 +109,7 @@ def export_bundle(
             terms = policies.terms(action)
             case = Case(action, terms, evidence)
             for level in range(terms.levels):
-                list(case.offers(level))
+                case.offers(level)
             if in_full:
                 case.facts()
         evidence.see_windows()

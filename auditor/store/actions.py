@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from hashlib import sha256
 
 import msgspec
 
@@ -157,14 +158,14 @@ class Actions:
         return (Period(from_micros(began), from_micros(at)) for began, at in rows)
 
     def bases(self, keys: Keys) -> dict[int, str]:
-        """Each action's claim and the records that back it, as one text."""
+        """A digest of each action's claim and the records that back it."""
         rows = self._db.execute(
             "SELECT actions.id, claim || coalesce((SELECT group_concat(selection || record)"
             " FROM backing WHERE action = actions.id), '')"
             " FROM json_each(?) CROSS JOIN actions ON actions.id = value",
             (json_list(keys),),
         )
-        return dict(rows)
+        return {key: sha256(text.encode()).hexdigest()[:16] for key, text in rows}
 
     def _keys(self, where: str, values: Sequence[object]) -> Keys:
         rows = self._db.execute(f"SELECT id FROM actions WHERE {where} ORDER BY at", values)

@@ -1,8 +1,10 @@
 """What has been read in full, and why the rest has not."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import lru_cache
 
 from auditor.model.reading import Coverage, Stream, Want
 from auditor.model.records import Record
@@ -19,6 +21,11 @@ class _Windows:
     gaps: list[tuple[Period, Unknown]]
 
 
+# One reading by key: its period in microseconds, and the cause and the reason of its gap, if any.
+Reading = tuple[int, int, Cause, str]
+
+
+@lru_cache(64)
 def _gap(stream: Stream, reason: str, cause: Cause) -> Unknown:
     failed = cause == "failed"
     return Unknown(f"{stream.source} could not be read: {reason}" if failed else reason, cause)
@@ -42,7 +49,8 @@ class CoverageLog:
                     self._records.stream_id(Stream(source, type)),
                     want.key,
                     want.value,
-                    *map(to_micros, want.period),
+                    to_micros(want.period.start),
+                    to_micros(want.period.end),
                     self._records.read_at,
                     gap.cause if gap else "",
                     gap.reason if gap else None,
@@ -54,34 +62,38 @@ class CoverageLog:
     def forget(self) -> None:
         self._windows.clear()
 
-    def gap(self, stream: Stream, want: Want) -> Unknown | None:
-        """The future is never a gap: rules treat a period that has not ended as still open."""
+    def under(self, stream: Stream, key: str, values: Collection[str]) -> dict[str, list[Reading]]:
+        """This run's readings by each of these values, complete ones first."""
+        rows = self._db.execute(
+            "SELECT c.value, start, end, gap, reason FROM json_each(?1) given CROSS JOIN coverage c"
+            " WHERE stream = ?2 AND c.key = ?3 AND c.value = given.value AND read_at = ?4"
+            " UNION ALL SELECT r.id, -1 << 62, 1 << 62, '', NULL FROM json_each(?1) CROSS JOIN"
+            " records r WHERE ?3 = 'id' AND stream = ?2 AND r.id = value AND read_at = ?4"
+            " ORDER BY 4",
+            (json_list(values), self._records.stream_id(stream), key, self._records.read_at),
+        )
+        readings = defaultdict(list)
+        for row in rows:
+            readings[row[0]].append(row[1:])
+        return readings
+
+    def gap(self, stream: Stream, want: Want, readings: Sequence[Reading]) -> Unknown | None:
+        """`readings` are those under the want's key.
+
+        The future is never a gap: rules treat a period that has not ended as still open.
+        """
         period = want.period.until(self._records.now)
-        if want.key:
-            rows = self._db.execute(
-                "SELECT gap, reason FROM coverage WHERE stream = ?1 AND key = ?2 AND value = ?3"
-                " AND read_at = ?4 AND start <= ?5 AND end >= ?6"
-                " UNION ALL SELECT '', NULL FROM records"
-                " WHERE ?2 = 'id' AND stream = ?1 AND id = ?3 AND read_at = ?4"
-                " ORDER BY 1 LIMIT 1",  # a complete read outranks a wider one with a gap
-                (
-                    self._records.stream_id(stream),
-                    want.key,
-                    want.value,
-                    self._records.read_at,
-                    to_micros(period.start),
-                    to_micros(period.end),
-                ),
-            )
-            for cause, reason in rows:
+        for start, end, cause, reason in readings:
+            if start <= to_micros(period.start) and to_micros(period.end) <= end:
                 return _gap(stream, reason, cause) if cause else None
         if want.key != "id":
             windows = self._windows.get(stream) or self._load(stream)
-            gaps = [gap for part, gap in windows.gaps if Periods([part]).overlaps(period)]
             shown = period.until(self.as_of.get(stream.source, period.end))
+            if shown is period and windows.whole.covers(period):
+                return None
+            gaps = [gap for part, gap in windows.gaps if Periods([part]).overlaps(period)]
             # What an export has yet to show is the future too, unless it says that it is overdue.
-            overdue = shown != period and any(gap.cause == "doubt" for gap in gaps)
-            if windows.whole.covers(shown) and not overdue:
+            if windows.whole.covers(shown) and not any(gap.cause == "doubt" for gap in gaps):
                 return None
             if gaps and windows.told.covers(shown):
                 return min(gaps, key=lambda gap: gap.cause == "lag")

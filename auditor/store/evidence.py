@@ -1,7 +1,8 @@
 """The store's side of `Evidence`."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 
 from auditor.model.evidence import Line, Stored, Tally
@@ -9,6 +10,7 @@ from auditor.model.reading import Stream, Want
 from auditor.model.records import Record
 from auditor.model.time import Period
 from auditor.model.values import Unknown
+from auditor.store.at_hand import AtHand
 from auditor.store.contests import Contests
 from auditor.store.coverage import CoverageLog
 from auditor.store.database import Database
@@ -27,29 +29,47 @@ class StoredEvidence:
         self.lines = Lines(self.records)
         self.matching = Matching(db, self.lines)
         self.contests: dict[Stream, Contests] = defaultdict(Contests)
+        self.now = now
+        self._batch: AtHand | None = None
 
-    @property
-    def now(self) -> datetime:
-        return self.records.now
+    @contextmanager
+    def batch(self, actions: Sequence[int]) -> Iterator[None]:
+        """For work on these actions alone, during which no record, coverage or backing changes."""
+        self._batch = self._at_hand(*actions)
+        try:
+            yield
+        finally:
+            self._batch = None
+
+    def _at_hand(self, *actions: int) -> AtHand:
+        return AtHand(self.records, self.coverage, actions)
 
     def forget(self) -> None:
         """To be called when the tables have been changed behind its back."""
         self.lines.forget()
         self.coverage.forget()
 
-    def as_of(self, source: str) -> datetime:
-        return self.coverage.as_of.get(source) or self.records.now
+    def as_of(self, *sources: str) -> datetime:
+        behind = self.coverage.as_of
+        return min([behind.get(s, self.now) for s in sources] or [self.now]) if behind else self.now
+
+    def expect(self, stream: Stream, want: Want) -> None:
+        if self._batch:
+            self._batch.expect(stream, want)
 
     def gap(self, stream: Stream, want: Want) -> Unknown | None:
         if (served := self._served.get(stream.source)) and stream.type.type_name not in served:
             return Unknown(f"{stream.source} has no {stream.type.type_name} records", "unbound")
-        return self.coverage.gap(stream, want)
+        if not want.key:
+            return self.coverage.gap(stream, want, ())
+        readings = (self._batch or self._at_hand()).coverage.get(stream, want.key, want.value)
+        return self.coverage.gap(stream, want, readings)
 
     def expired(self, stream: Stream, time: datetime) -> bool:
         return self.coverage.expired(stream, time)
 
     def lookup(self, stream: Stream, key: str, value: str) -> list[Stored]:
-        return self.records.lookup(stream, key, (value,))
+        return (self._batch or self._at_hand()).records.get(stream, key, value)
 
     def tally(self, line: Line, group: str, period: Period) -> Tally:
         return self.lines.tally(line, group, period)
@@ -61,15 +81,11 @@ class StoredEvidence:
         return self.records.get(stream, row)
 
     def backing(self, action: int, selection: str, stream: Stream) -> Stored | None:
-        found = self.records.select(
-            stream,
-            "FROM backing JOIN records ON row = record"
-            " WHERE action = ? AND selection = ? AND stream = ?",
-            (action, selection, self.records.stream_id(stream)),
-        )
-        return found[0] if found else None
+        return (self._batch or self._at_hand(action)).backing(action, selection, stream)
 
     def holder(self, row: int, strength: int) -> str | None:
+        if self._batch and (holder := self._batch.holder(row)):
+            return holder
         found = self._db.execute(
             "SELECT action_id FROM backing JOIN actions ON actions.id = action"
             " WHERE record = ? AND strength >= ?",

@@ -1,6 +1,6 @@
 """The findings table, and the history of each finding."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from operator import attrgetter
 from typing import Any
@@ -108,63 +108,59 @@ class Findings:
         )
         return {row[-4]: Judgement(_finding(row), *row[-3:]) for row in rows}
 
-    def save(self, key: int, judgement: Judgement, previous: Judgement | None) -> None:
-        finding, db = judgement.finding, self._db
-        before = previous.finding if previous else None
-        reopened = False
-        # A review is of one fault. Once that has passed, the next is news.
-        if before and before.review and (finding.verdict != "PASS" or before.review == "void"):
-            reopened = before.review != "reopened" and not self._reviewed(key, finding.broken)
-            finding = replace(finding, review="reopened" if reopened else before.review)
-        finding = replace(finding, first_run=before.first_run if before else finding.run_id)
-        if before and finding == replace(
-            before, checked_at=finding.checked_at, run_id=finding.run_id, final=finding.final
-        ):  # the usual case, which spares the indexes
-            scope = Scope.of_action(finding)
-            db.execute(
-                f"UPDATE findings SET checked_at = ?, run_id = ?, final = ? WHERE {scope.where}",
-                (finding.checked_at, finding.run_id, finding.final, *scope.values),
-            )
-        else:
-            db.execute(
-                f"INSERT OR REPLACE INTO findings VALUES ({', '.join('?' * len(COLUMNS))})",
-                (*_VALUES(finding), to_json(finding.flagged), to_json(finding.notes)),
-            )
-        entry = None
-        if not before or (before.rules, before.policy) != (finding.rules, finding.policy):
-            entry = db.execute(
-                "INSERT INTO history SELECT NULL, id, ?, ?, ?, ?, ?, ?, ?, reason, ?"
-                " FROM actions WHERE id = ?",
-                (
-                    finding.run_id,
-                    finding.checked_at,
-                    finding.verdict,
-                    before and before.verdict,
-                    finding.headline,
-                    finding.policy,
-                    judgement.pins,
-                    to_json(finding.rules),
-                    key,
-                ),
-            ).lastrowid
-        newly_failed = finding.verdict == "FAIL" and (
-            reopened or not before or before.verdict != "FAIL"
+    def save(self, judgements: Mapping[int, Judgement], earlier: Mapping[int, Judgement]) -> None:
+        """Both are by action."""
+        db = self._db
+        [(last_entry,)] = db.execute("SELECT coalesce(max(id), 0) FROM history")
+        unchanged, changed, history, actions = [], [], [], []
+        for key, judgement in judgements.items():
+            before = earlier[key].finding if key in earlier else None
+            f, reopened = self._following(key, judgement.finding, before)
+            if before and f == replace(
+                before, checked_at=f.checked_at, run_id=f.run_id, final=f.final
+            ):  # the usual case, which spares the indexes
+                unchanged.append((f.checked_at, f.run_id, int(f.final), f.action_id, f.agent))
+            else:
+                changed.append((*_VALUES(f), to_json(f.flagged), to_json(f.notes)))
+            entry, was = None, before and before.verdict
+            if not before or (before.rules, before.policy) != (f.rules, f.policy):
+                entry = last_entry = last_entry + 1
+                said = f.run_id, f.checked_at, f.verdict, was, f.headline, f.policy
+                history.append((entry, *said, judgement.pins, to_json(f.rules), key))
+            failed = f.run_id if f.verdict == "FAIL" and (reopened or was != "FAIL") else None
+            kept = judgement.pins, judgement.terms, judgement.basis
+            actions.append((int(f.final), *kept, entry, failed, int(f.stale), key))
+        db.executemany(
+            "UPDATE findings SET checked_at = ?, run_id = ?, final = ?"
+            " WHERE action_id = ? AND agent = ?",
+            unchanged,
         )
-        db.execute(
-            "UPDATE actions SET open = ? AND NOT void, pins = ?, terms = ?, basis = ?,"
+        marks = ", ".join("?" * len(COLUMNS))
+        db.executemany(f"INSERT OR REPLACE INTO findings VALUES ({marks})", changed)
+        db.executemany(
+            "INSERT INTO history SELECT ?, id, ?, ?, ?, ?, ?, ?, ?, reason, ? FROM actions"
+            " WHERE id = ?",
+            history,
+        )
+        db.executemany(
+            "UPDATE actions SET open = NOT (? OR void), pins = ?, terms = ?, basis = ?,"
             " judgement = coalesce(?, judgement),"
             " failed_run = coalesce(?, failed_run), reason = iif(?, reason, NULL) WHERE id = ?",
-            (
-                not finding.final,
-                judgement.pins,
-                judgement.terms,
-                judgement.basis,
-                entry,
-                finding.run_id if newly_failed else None,
-                finding.stale,
-                key,
-            ),
+            actions,
         )
+
+    def _following(
+        self, key: int, finding: Finding, before: Finding | None
+    ) -> tuple[Finding, bool]:
+        """With what it keeps of the one before, and whether that one's review has just reopened."""
+        if before is None:
+            return replace(finding, first_run=finding.run_id), False
+        review, reopened = None, False
+        # A review is of one fault. Once that has passed, the next is news.
+        if before.review and (finding.verdict != "PASS" or before.review == "void"):
+            reopened = before.review != "reopened" and not self._reviewed(key, finding.broken)
+            review = "reopened" if reopened else before.review
+        return replace(finding, first_run=before.first_run, review=review), reopened
 
     def _reviewed(self, key: int, broken: list[str]) -> bool:
         """Whether the latest review knew of all these."""

@@ -59,7 +59,8 @@ class Lines:
         for span in self._spans[line.stream]:
             for batch in self._records.during(line.stream, span, " AND ".join(filters)):
                 rows = []
-                for row, record, _ in batch:
+                for stored in batch:
+                    row, record = stored.row, stored.record
                     at, void = to_micros(record.at), record.state == "void"
                     for group, amount in line.place(record):
                         count, before = running.get(group, (0, Decimal(0)))

@@ -1,5 +1,6 @@
 """The records that sources have delivered. Earlier versions are kept, as vendors expire them."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from datetime import datetime
 from functools import cache
@@ -69,18 +70,26 @@ class Records:
                 ],
             )
 
-    def lookup(self, stream: Stream, key: str, values: Collection[str]) -> list[Stored]:
-        among, given = "IN (SELECT value FROM json_each(?))", json_list(values)
-        if len(values) == 1:  # the usual case, and quicker
-            among, [given] = "= ?", values
-        if key == "id":
-            sql = f"FROM records WHERE stream = ? AND id {among}"
-            return self.select(stream, sql, (self.stream_id(stream), given))
-        sql = (
-            "FROM record_keys k CROSS JOIN records ON row = record"
-            f" WHERE k.stream = ? AND key = ? AND k.value {among}"
+    def under(self, stream: Stream, key: str, values: Collection[str]) -> dict[str, list[Stored]]:
+        """The records that have each of these values."""
+        tables = "records r WHERE stream = ?2 AND ?3 = 'id' AND r.id = given.value"
+        if key != "id":
+            tables = (
+                "record_keys k CROSS JOIN records ON row = record"
+                " WHERE k.stream = ?2 AND k.key = ?3 AND k.value = given.value"
+            )
+        rows = self.db.execute(
+            f"SELECT given.value, row, body, read_at FROM json_each(?1) given CROSS JOIN {tables}",
+            (json_list(values), self.stream_id(stream), key),
         )
-        return self.select(stream, sql, (self.stream_id(stream), key, given))
+        found = defaultdict(list)
+        for value, row, body, read_at in rows.fetchall():
+            found[value].append(self.stored(stream, row, body, read_at))
+        return found
+
+    def lookup(self, stream: Stream, key: str, values: Collection[str]) -> list[Stored]:
+        found = self.under(stream, key, sorted(set(values))).values()
+        return list({stored.row: stored for under in found for stored in under}.values())
 
     def during(self, stream: Stream, period: Period, where: str = "1") -> Iterator[list[Stored]]:
         """In time order, in batches, between which the caller may write. `where` is SQL."""
@@ -105,12 +114,12 @@ class Records:
         return self.select(stream, "FROM records WHERE row = ?", (row,))[0].record
 
     def select(self, stream: Stream, sql: str, values: Sequence[object]) -> list[Stored]:
-        decode, now = decoder(stream.type), self.read_at
         rows = self.db.execute(f"SELECT row, body, read_at {sql}", values)
-        return [
-            Stored(row, record := decode(body), read_at == now or record.lasts())
-            for row, body, read_at in rows
-        ]
+        return [self.stored(stream, *row) for row in rows.fetchall()]
+
+    def stored(self, stream: Stream, row: int, body: str, read_at: int) -> Stored:
+        record = decoder(stream.type)(body)
+        return Stored(row, record, read_at == self.read_at or record.lasts())
 
 
 def unheld(strength: int) -> str:

@@ -100,7 +100,7 @@ class SourceRequest:
         self, type: type[R], key: str, values: Collection[str], fresh: bool = False
     ) -> list[R]:
         stored = self._records.lookup(Stream(self.source, type), key, values)
-        return list({s.row: cast(R, s.record) for s in stored if s.fresh or not fresh}.values())
+        return [cast(R, s.record) for s in stored if s.fresh or not fresh]
 
     def recall_during(self, type: type[R], period: Period, fresh: bool) -> Iterator[list[R]]:
         where = f"read_at {'=' if fresh else '!='} {self._records.read_at:d}"

@@ -130,7 +130,7 @@ class GitHub:
             for want in (want for want in wants if self._is_listed(want, request)):
                 if want.period.start == ALWAYS.start:
                     coverage.append(Coverage(Deployment, want, _UNTIMED))
-                    want = want._replace(period=Period(request.now - UNTIMED_SEARCH, request.now))
+                    want = replace(want, period=Period(request.now - UNTIMED_SEARCH, request.now))
                 coverage.append(Coverage(Deployment, want))
             yield Page(coverage=coverage)
 
@@ -160,7 +160,8 @@ class GitHub:
         for want in request.wants(Rollback, "id"):
             if self._is_listed(want, request):
                 watches = wanted[want.value.partition(":")[0]]
-                watches[want.value] = max(want, watches.get(want.value, want))  # the longest
+                other = watches.get(want.value, want)
+                watches[want.value] = max(want, other, key=lambda each: each.period)  # the longest
         for name, wants in wanted.items():
             deploys = request.recall_by(Deployment, "service", [name], fresh=True)
             stored = request.recall(Rollback, wants, fresh=False)

@@ -25,7 +25,7 @@ def jobless(api: Api, service: ServiceOptions, period: Period) -> set[str]:
     assert service.workflow
     unseen, passed = dict(service.jobs), False
     pages = api.runs(
-        service.repository, service.workflow, period._replace(start=period.start - _OLDEST)
+        service.repository, service.workflow, Period(period.start - _OLDEST, period.end)
     )
     for run in islice(chain.from_iterable(pages), _SEARCHED):
         jobs = api.jobs(service.repository, str(run.id))

@@ -61,7 +61,7 @@ class Grants:
         events = [event for page in self._api.events(kept, filter) for event in page]
         requests = self._requests(Periods(Period(e.published, e.published) for e in events))
         gap = Unknown(f"{self._api.expired.reason}, and it has no such grant", "expired")
-        coverage = [Coverage(Grant, want._replace(period=kept)), Coverage(Grant, want, gap)]
+        coverage = [Coverage(Grant, replace(want, period=kept)), Coverage(Grant, want, gap)]
         yield Page(self._reconciled(request, list(map(requests.grant, events))), coverage)
 
     def _read(self, request: Request, spans: Periods) -> Iterator[Page]:

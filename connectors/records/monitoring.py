@@ -28,7 +28,7 @@ class Health(Record, frozen=True, kw_only=True):
 
     def overlaps(self, period: Period) -> bool:
         """Another window's verdict says nothing of this one, even where the two overlap."""
-        return period == (self.start, self.end)
+        return period == Period(self.start, self.end)
 
     def describe(self) -> str:
         return self.reading or f"health of {self.target}"

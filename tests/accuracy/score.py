@@ -3,6 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from tests.accuracy.telling import REPORT_LAG
+
 
 @dataclass
 class Score:
@@ -13,7 +15,8 @@ class Score:
         """Count a verdict for each action. After a faulty run, give the findings of the `last`."""
         findings = dict(findings)
         told = [deed for deed in deeds if deed.is_told(night)]
-        untold = any(deed.at <= night and not deed.is_told(night) for deed in deeds)
+        # A late report bears a later time than its record.
+        untold = any(deed.at <= night + REPORT_LAG and not deed.is_told(night) for deed in deeds)
         kinds = [(deed.id, _kind(deed, findings.get(deed.id), night)) for deed in told]
         strays = sorted(findings.keys() - {deed.id for deed in told})
         for name, kind in kinds + [(name, _stray(findings[name], untold)) for name in strays]:

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar
 
+from msgspec.structs import replace
+
 from auditor.audit import nightly
 from auditor.audit.catalogue import Catalogue
 from auditor.audit.importing import Intake
@@ -89,7 +91,7 @@ class Shop:
         for type in SOURCES[name]:
             for key in ("", "id", *type.keys):
                 for want in request.wants(type, key):
-                    yield self._page(type, want if not key else want._replace(period=ALWAYS))
+                    yield self._page(type, want if not key else replace(want, period=ALWAYS))
 
     def _page(self, type, want):
         coverage = []
