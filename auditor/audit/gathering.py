@@ -15,6 +15,7 @@ from auditor.model.reading import Stream, Want
 from auditor.model.time import Periods
 from auditor.model.values import Unknown, crashed
 from auditor.store.actions import Keys
+from auditor.store.request import SourceRequest
 
 
 def ask(audit: Audit, stream: Stream, want: Want, patient: bool = False) -> bool:
@@ -27,11 +28,13 @@ def ask(audit: Audit, stream: Stream, want: Want, patient: bool = False) -> bool
 
 
 def read_wanted(audit: Audit) -> None:
-    for request in audit.evidence.wants.requests():
-        audit.progress(f"Reading {request.source}")
-        for page in audit.sources.read(request.source, request):
+    for source in audit.evidence.wants.sources():
+        request = SourceRequest(source, audit.evidence)
+        audit.progress(f"Reading {source}")
+        for page in audit.sources.read(source, request):
             request.deliver(page)
-            audit.progress(f"Reading {request.source}: {audit.sources.requests:,} requests")
+            audit.progress(f"Reading {source}: {audit.sources.requests:,} requests")
+        request.store()
     audit.evidence.lines.forget()
 
 

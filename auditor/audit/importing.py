@@ -41,16 +41,14 @@ def import_claims(audit: Audit, intake: Intake) -> None:
     for path in intake.files:
         for entries in chunked(_entries(audit, path, intake), _BATCH):
             with audit.db.transaction():
-                for read in entries:
-                    entry = read._replace(report=tries.filed(read.report, read.report.at))
-                    summary.new_reports += bool(audit.ledger.append(entry, batch))
-                    audit.ledger.mention(entry.report)
-                    if entry.report.check and entry.extra:
-                        ignored.update(dict.fromkeys(entry.extra))
-                        if absent := _absent(audit, entry.report):
-                            params, others = beside_gaps.setdefault(entry.report.check, ({}, {}))
-                            params.update(dict.fromkeys(absent))
-                            others.update(dict.fromkeys(entry.extra))
+                summary.new_reports += tries.file_all(entries, batch)
+            for entry in entries:
+                if entry.report.check and entry.extra:
+                    ignored.update(dict.fromkeys(entry.extra))
+                    if absent := _absent(audit, entry.report):
+                        params, others = beside_gaps.setdefault(entry.report.check, ({}, {}))
+                        params.update(dict.fromkeys(absent))
+                        others.update(dict.fromkeys(entry.extra))
             summary.reports += len(entries)
             audit.progress(f"Taking in claims: {summary.reports:,}")
     if ignored:

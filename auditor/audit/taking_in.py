@@ -20,14 +20,17 @@ def take_in(audit: Audit) -> None:
     disturbed = Periods()
     for batch in audit.ledger.grown(rows, audit.admissions.changed()):
         with audit.db.transaction():
-            for entries in batch:
-                first, times = entries[0].report, [entry.report.at for entry in entries]
-                if claim := claim_of(entries, audit.admissions.take(first.agent, first.action_id)):
-                    audit.actions.put(claim)
-                    disturbed.add(Period(min(times), max(times)).widened(reach))
+            actions = [(entries[0].report.agent, entries[0].report.action_id) for entries in batch]
+            escalations, claims = audit.admissions.take(actions), []
+            for action, entries in zip(actions, batch, strict=True):
+                if claim := claim_of(entries, escalations.get(action)):
+                    claims.append(claim)
+                    times = [entry.report.at for entry in entries]
+                    disturbed.add(Period(min(times) - reach, max(times) + reach))
                 for entry in entries:
                     if entry.id in rows and entry.place and is_notable(entry.report):
                         patterns.examine(entry)
+            audit.actions.put(*claims)
     with audit.db.transaction():
         # A new claim may outrank a neighbour for its record, or account for its duplicate.
         audit.actions.reopen(disturbed)

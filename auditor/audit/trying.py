@@ -19,6 +19,7 @@ from auditor.model.time import Period
 from auditor.model.values import crashed
 from auditor.store.database import connect
 from auditor.store.evidence import StoredEvidence
+from auditor.store.request import SourceRequest
 
 _WINDOW = timedelta(hours=1)
 _NOT_TRIED = Told("cannot tell", "it reads these only for a claim; try one with `auditor check`")
@@ -102,7 +103,7 @@ class Trial:
         with closing(connect(None, create=True)) as scratch:
             evidence = StoredEvidence(scratch, self._now, {})
             evidence.wants.add(stream, want)
-            request = next(evidence.wants.requests())
+            request = SourceRequest(self._source, evidence)
             for page in self._vendor.connect(self._options, self._access()).read(request):
                 count += sum(isinstance(record, type) for record in page.records)
                 if told := _faults(page, type):

@@ -73,7 +73,9 @@ class Case:
         """What the selections at this level, other than the action's own, need read."""
         wants: list[tuple[Stream, Want]] = []
         for view, selection in self.terms.at_level[level, False]:
-            wants += self._wants(view, selection)
+            for stream, want in self._wants(view, selection):
+                if want.period.start > ALWAYS.start or not _in_history(stream, want, wants):
+                    wants.append((stream, want))
         return wants
 
     def _wants(self, view: View, selection: Selection) -> list[tuple[Stream, Want]]:
@@ -142,6 +144,11 @@ class Case:
                 query = _preferred(facts.found[selection.fallback_for])
             query = self._queries[view, selection] = query or build_query(selection, facts)
         return query
+
+
+def _in_history(stream: Stream, want: Want, wants: list[tuple[Stream, Want]]) -> bool:
+    """Whether one of `wants` is for the same key over all of time."""
+    return (stream, Want(want.key, want.value, ALWAYS, want.near, want.group)) in wants
 
 
 def _preferred(fact: Fact) -> Fact | None:

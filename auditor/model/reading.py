@@ -53,7 +53,7 @@ class Coverage(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Page:
-    """Stored as one transaction. Coverage never comes before the records that it vouches for."""
+    """Stored whole or not at all. Coverage never comes before the records that it vouches for."""
 
     records: Sequence[Record] = ()
     coverage: Sequence[Coverage] = ()

@@ -25,19 +25,13 @@ class Actions:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    def put(self, claim: Claim) -> None:
-        """Add the action or replace its claim, and open it."""
-        self._db.execute(
+    def put(self, *claims: Claim) -> None:
+        """Add each action or replace its claim, and open it."""
+        self._db.executemany(
             "INSERT INTO actions (agent, action_id, origin, began, at, claim)"
             " VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET origin = excluded.origin,"
             " began = excluded.began, at = excluded.at, claim = excluded.claim, open = NOT void",
-            (
-                claim.agent,
-                claim.action_id,
-                claim.origin,
-                *map(to_micros, claim.span),
-                to_json(claim),
-            ),
+            [(c.agent, c.action_id, c.origin, *map(to_micros, c.span), to_json(c)) for c in claims],
         )
 
     def key_of(self, claim: Claim | Finding) -> int:

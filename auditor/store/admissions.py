@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 
 from auditor.model.time import from_micros, to_micros
-from auditor.store.database import Database, to_json
+from auditor.store.database import Database, json_list, to_json
 
 State = Literal["allowed", "pending", "approved", "denied"]
 _FIELDS = "agent, action_id, at, content, state, reasons, used, decided_at, decided_by, note"
@@ -132,13 +132,15 @@ class Admissions:
         sql = "SELECT agent, action_id FROM admissions WHERE state != 'allowed' AND changed"
         return self._db.execute(sql).fetchall()
 
-    def take(self, agent: str, action_id: str) -> Admission | None:
-        """The action's escalation, if it had one, which then counts as taken in."""
-        admission = self.get(agent, action_id)
-        if admission is None or admission.state == "allowed":
-            return None
-        self._db.execute(f"UPDATE admissions SET changed = 0 WHERE {_ONE}", (action_id, agent))
-        return admission
+    def take(self, actions: Sequence[tuple[str, str]]) -> dict[tuple[str, str], Admission]:
+        """By agent and id, the escalations of these actions, which then count as taken in."""
+        among = (
+            "state != 'allowed' AND (agent, action_id) IN (SELECT json_extract(value, '$[0]'),"
+            " json_extract(value, '$[1]') FROM json_each(?))"
+        )
+        given = (json_list(actions),)
+        self._db.execute(f"UPDATE admissions SET changed = 0 WHERE changed AND {among}", given)
+        return {(a.agent, a.action_id): a for a in self._select(among, given)}
 
     def _select(self, where: str, values: Sequence[object]) -> list[Admission]:
         rows = self._db.execute(f"SELECT {_FIELDS} FROM admissions WHERE {where}", values)

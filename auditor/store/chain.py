@@ -60,7 +60,7 @@ class Sealer:
         db.create_function("touch", -1, self._touch)
         for number, (name, columns, _) in enumerate(ours):
             old, new = (", ".join(f'{row}."{c}"' for c in columns) for row in ("old", "new"))
-            gone, come = f"SELECT touch({number}, 0, {old});", f"SELECT touch({number}, 1, {new});"
+            gone, come = f"SELECT touch(0, {number}, {old});", f"SELECT touch(1, {number}, {new});"
             for event, body in (
                 ("INSERT ON main.{}", come),
                 ("DELETE ON main.{}", gone),
@@ -107,17 +107,21 @@ class Sealer:
     def _changes(self, touched: list[tuple[Any, ...]]) -> list[Change]:
         """Each row's first state and its last, where those differ."""
         states: dict[tuple[Any, ...], list[Any]] = {}
-        for entry in touched:
-            number, exists, row = entry[0], entry[1], entry[2:]
-            key = number, row[: self._tables[number].key_length]
-            states.setdefault(key, [None if exists else row, None])[1] = row if exists else None
+        lengths = [table.key_length for table in self._tables]
+        for entry in touched:  # whether the row exists, its table's number, and the row
+            key = entry[1 : 2 + lengths[entry[1]]]
+            if key in states:
+                states[key][1] = entry[2:] if entry[0] else None
+            else:
+                states[key] = [None, entry[2:]] if entry[0] else [entry[2:], None]
+        names = [table.name for table in self._tables]
         return [
             (
-                name := self._tables[number].name,
-                None if before else key,
+                name := names[key[0]],
+                None if before else key[1:],
                 row_hash(name, before) if before else b"",
                 row_hash(name, after) if after else b"",
             )
-            for (number, key), (before, after) in states.items()
+            for key, (before, after) in states.items()
             if before != after
         ]

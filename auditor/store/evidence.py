@@ -25,7 +25,7 @@ class StoredEvidence:
         self._db, self._served = db, served
         self.records = Records(db, now)
         self.coverage = CoverageLog(self.records)
-        self.wants = Wants(self.records, self.coverage)
+        self.wants = Wants(self.records)
         self.lines = Lines(self.records)
         self.matching = Matching(db, self.lines)
         self.contests: dict[Stream, Contests] = defaultdict(Contests)

@@ -13,6 +13,12 @@ from auditor.store.database import Database, to_json
 
 _REPORT = msgspec.json.Decoder(Report)
 _FIELDS = "report, target, received_at, extra, place, origin, id"
+_ENCODE = msgspec.json.Encoder(order="deterministic").encode
+_APPEND = (
+    "INSERT INTO ledger SELECT NULL, coalesce(?1, (SELECT max(id) + 1 FROM ledger), 1),"
+    " ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13 WHERE NOT EXISTS"
+    " (SELECT 1 FROM ledger WHERE action_id = ?5 AND agent = ?4 AND report = ?10)"
+)
 _BATCH = 500
 
 
@@ -36,6 +42,25 @@ def _entry(row: Sequence[Any]) -> Entry:
     return Entry(_REPORT.decode(report), target, from_micros(received_at), others, *rest)
 
 
+def _row(entry: Entry, batch: int | None) -> tuple[object, ...]:
+    report = entry.report
+    return (
+        batch,
+        to_micros(entry.received_at),
+        entry.origin,
+        report.agent,
+        report.action_id,
+        to_micros(report.at),
+        report.status,
+        entry.action,
+        entry.target,
+        _ENCODE(report).decode(),
+        to_json(entry.extra) if entry.extra else None,
+        entry.place,
+        int(entry.origin == "agent" and report.is_outage),
+    )
+
+
 class Ledger:
     def __init__(self, db: Database) -> None:
         self._db = db
@@ -44,35 +69,16 @@ class Ledger:
             " (agent, action_id, PRIMARY KEY (action_id, agent)) WITHOUT ROWID"
         )
 
-    def append(self, entry: Entry, batch: int | None = None) -> int | None:
+    def append(self, entry: Entry) -> int | None:
         """Its row; None if the ledger has this very report already, which changes nothing."""
-        report = entry.report
-        added = self._db.execute(
-            "INSERT INTO ledger SELECT NULL, coalesce(?1, (SELECT max(id) + 1 FROM ledger), 1),"
-            " ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13 WHERE NOT EXISTS"
-            " (SELECT 1 FROM ledger WHERE action_id = ?5 AND agent = ?4 AND report = ?10)",
-            (
-                batch,
-                to_micros(entry.received_at),
-                entry.origin,
-                report.agent,
-                report.action_id,
-                to_micros(report.at),
-                report.status,
-                entry.action,
-                entry.target,
-                msgspec.json.encode(report, order="deterministic").decode(),
-                to_json(entry.extra) if entry.extra else None,
-                entry.place,
-                entry.origin == "agent" and report.is_outage,
-            ),
-        )
+        added = self._db.execute(_APPEND, _row(entry, None))
         return added.lastrowid if added.rowcount else None
 
-    def mention(self, report: Report) -> None:
-        """Have this run show the action's finding, even if that is final."""
-        action = report.agent, report.action_id
-        self._db.execute("INSERT OR IGNORE INTO mentioned VALUES (?, ?)", action)
+    def extend(self, entries: Sequence[Entry], batch: int) -> int:
+        """Gives how many were new. This run shows their actions' findings, even final ones."""
+        actions = [(entry.report.agent, entry.report.action_id) for entry in entries]
+        self._db.executemany("INSERT OR IGNORE INTO mentioned VALUES (?, ?)", actions)
+        return self._db.executemany(_APPEND, [_row(entry, batch) for entry in entries]).rowcount
 
     def next_batch(self) -> int:
         """For a run's files. One that was killed while it read them is carried on."""

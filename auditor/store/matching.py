@@ -11,6 +11,9 @@ from auditor.store.lines import Lines
 from auditor.store.making_room import make_room
 
 
+_Condition = tuple[tuple[int, ...], Period | None, bool, bool]
+
+
 class Changes(NamedTuple):
     spans: Periods  # of the agents' own actions that gained, lost or swapped a record
     upstream: bool  # whether one of an earlier level did, so that what is built on it is unread
@@ -21,7 +24,7 @@ class Matching:
     def __init__(self, db: Database, lines: Lines) -> None:
         self._db, self._lines = db, lines
         self._known: dict[Line, int] = {}
-        self._conditions: dict[str, int] = {}
+        self._conditions: dict[_Condition, int] = {}
         db.execute(
             "CREATE TEMP TABLE bids (action, selection, level, strength, rank, free, record,"
             " reserves, done, movable, alternatives, line, groups, start, end)"
@@ -49,11 +52,11 @@ class Matching:
                     level,
                     bid.strength,
                     bid.rank,
-                    self._conditions.setdefault(_free(bid), len(self._conditions)),
+                    self._conditions.setdefault(_condition(bid), len(self._conditions)),
                     bid.record,
-                    bid.reserves,
-                    bid.done,
-                    bid.movable and bid.done,
+                    int(bid.reserves),
+                    int(bid.done),
+                    int(bid.movable and bid.done),
                     " ".join(bid.alternatives),
                     self._known.setdefault(bid.line, len(self._known)) if bid.line else None,
                     to_json(bid.groups) if bid.line else None,
@@ -75,7 +78,7 @@ class Matching:
             "DELETE FROM backing WHERE (action, selection) IN (SELECT action, selection FROM slots)"
         )
         self._lines.forget()
-        lines, conditions = list(self._known), list(self._conditions)
+        lines, conditions = list(self._known), [_free(*each) for each in self._conditions]
         satisfied: set[tuple[int, str]] = set()  # of notes and the like, those with a done record
         refused: dict[tuple[int, str], str] = {}  # those that were refused one, and alternatives
         for (
@@ -150,12 +153,18 @@ class Matching:
         return row
 
 
-def _free(bid: Bid) -> str:
-    """SQL for whether the bid may have `lines.record`."""
-    strengths = ",".join(map(str, bid.blocked_by))
+def _condition(bid: Bid) -> _Condition:
+    return bid.blocked_by, bid.shares_with, bid.defers, bid.live_only
+
+
+def _free(
+    blocked_by: tuple[int, ...], shares_with: Period | None, defers: bool, live_only: bool
+) -> str:
+    """SQL for whether such a bid may have `lines.record`."""
+    strengths = ",".join(map(str, blocked_by))
     held = f"SELECT 1 FROM backing WHERE record = lines.record AND strength IN ({strengths})"
-    if bid.shares_with:
-        start, end = map(to_micros, bid.shares_with)
+    if shares_with:
+        start, end = map(to_micros, shares_with)
         held += f" AND (SELECT at FROM actions WHERE id = action) NOT BETWEEN {start} AND {end}"
     reserved = " AND NOT EXISTS (SELECT 1 FROM bids WHERE record = lines.record AND reserves)"
-    return f"NOT EXISTS ({held})" + reserved * bid.defers + " AND NOT void" * bid.live_only
+    return f"NOT EXISTS ({held})" + reserved * defers + " AND NOT void" * live_only

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from datetime import datetime
 from functools import cache
-from itertools import groupby
 
 import msgspec
 
@@ -50,21 +49,21 @@ class Records:
             [(self._streams[stream],)] = self.db.execute(find, names)
         return self._streams[stream]
 
-    def save(self, source: str, records: Sequence[Record]) -> None:
-        for kind, group in groupby(records, type):
-            stream, batch = self.stream_id(Stream(source, kind)), list(group)
+    def save(self, stream: Stream, records: Collection[Record]) -> None:
+        number, now = self.stream_id(stream), self.read_at
+        self.db.executemany(
+            f"INSERT INTO records VALUES (NULL, {number}, ?1, ?2, {now}, {now}, ?3)"
+            f" ON CONFLICT DO UPDATE SET at = ?2, since = iif(body = ?3, since, {now}),"
+            f" read_at = {now}, body = ?3",
+            [(record.id, to_micros(record.at), to_json(record)) for record in records],
+        )
+        for key in stream.type.keys:
             self.db.executemany(
-                "INSERT INTO records VALUES (NULL, ?1, ?2, ?3, ?4, ?4, ?5) ON CONFLICT DO UPDATE"
-                " SET at = ?3, since = iif(body = ?5, since, ?4), read_at = ?4, body = ?5",
-                [(stream, r.id, to_micros(r.at), self.read_at, to_json(r)) for r in batch],
-            )
-            self.db.executemany(
-                "INSERT OR IGNORE INTO record_keys"
-                " SELECT stream, ?, ?, row FROM records WHERE stream = ? AND id = ?",
+                f"INSERT OR IGNORE INTO record_keys SELECT stream, ?, ?, row FROM records"
+                f" WHERE stream = {number} AND id = ?",
                 [
-                    (key, value, stream, record.id)
-                    for key in batch[0].keys
-                    for record in batch
+                    (key, value, record.id)
+                    for record in records
                     for value in members(getattr(record, key))
                     if value and isinstance(value, str)
                 ],

@@ -1,5 +1,6 @@
 """An action attempted again after its outcome is a new one: `job`, `job~try2`, `job~try3`."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 from msgspec.structs import replace
@@ -7,8 +8,8 @@ from msgspec.structs import replace
 from auditor.model.claims import Report, changes
 from auditor.model.time import ALWAYS, to_micros
 from auditor.store.admissions import Admissions
-from auditor.store.database import Database
-from auditor.store.ledger import Ledger
+from auditor.store.database import Database, json_list
+from auditor.store.ledger import Entry, Ledger
 
 _MARK = "~try"
 _LATER = (
@@ -23,6 +24,25 @@ class Tries:
 
     def latest(self, agent: str, action_id: str) -> str:
         return self._begun(agent, action_id, ALWAYS.end)[0]
+
+    def file_all(self, entries: Sequence[Entry], batch: int) -> int:
+        """Put a file's rows in the ledger, each under its try. Gives how many were new."""
+        known = self._db.execute(
+            "SELECT value FROM json_each(?) WHERE EXISTS (SELECT 1 FROM ledger WHERE action_id ="
+            f" value OR action_id BETWEEN value || '{_MARK}' AND value || '{_MARK}:')",
+            (json_list(entry.report.action_id for entry in entries),),
+        )
+        seen, new = {action_id for (action_id,) in known}, 0
+        waiting: list[Entry] = []
+        for entry in entries:
+            report = entry.report
+            if report.action_id in seen or _MARK in report.action_id:
+                new += self._ledger.extend(waiting, batch)
+                waiting = [entry._replace(report=self.filed(report, report.at))]
+            else:
+                waiting.append(entry)
+            seen.update((report.action_id, report.action_id.rpartition(_MARK)[0]))
+        return new + self._ledger.extend(waiting, batch)
 
     def filed(self, report: Report, at: datetime = ALWAYS.end) -> Report:
         """With the id of the try that it belongs to, if it came at that time."""

@@ -1,7 +1,9 @@
 """Planning Stripe's reads: by id for a few claims, by window for many."""
 
+from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
 from heapq import merge
 
 from auditor.connectors.batching import chunked
@@ -17,7 +19,7 @@ from auditor.connectors.stripe.translate import to_dispute
 from auditor.connectors.vendor import Access
 from auditor.model.errors import ReadError
 from auditor.model.reading import Coverage, Page, Request, Want
-from auditor.model.time import ALWAYS, Period
+from auditor.model.time import ALWAYS, Period, from_micros, to_micros
 
 _CHUNK = 1000
 
@@ -115,27 +117,29 @@ class Stripe:
 
     # Disputes
 
-    def _dispute_hints(self) -> Iterator[tuple[Want, Period]]:
-        """A payment that is not marked as disputed is checked only from the action on."""
-        now = self._request.now
+    def _disputable_since(self) -> Iterator[datetime]:
+        """For each want. A payment not marked as disputed is checked only from the action on."""
         for chunk in self._with_payments(self._request.wants(Dispute, "payments")):
             for want, payment in chunk:
                 clean = payment and payment.disputed is False
-                since = want.near if clean and want.near else payment.at if payment else None
-                yield want, Period(min(since, now), now) if since else ALWAYS
+                yield want.near if clean and want.near else payment.at if payment else ALWAYS.start
 
     def _disputes_by_payment(self) -> Iterator[Page]:
+        now, starts = self._request.now, array("q", map(to_micros, self._disputable_since()))
+
         def to_page(replies: Sequence[DisputeReply]) -> Page:
             return Page([to_dispute(reply) for reply in replies])
 
         def hints() -> Iterator[Period]:
-            return (hint for _, hint in self._dispute_hints())
+            for start in map(from_micros, starts):
+                yield ALWAYS if start == ALWAYS.start else Period(min(start, now), now)
 
-        yield from map(to_page, self._disputes.read_if_cheaper(hints, self._request.now))
-        covers = self._disputes.listed.covers
-        for chunk in chunked(self._dispute_hints(), _CHUNK):
-            yield Page(coverage=[Coverage(Dispute, want) for want, hint in chunk if covers(hint)])
-            unread = {want.value: want for want, hint in chunk if not covers(hint)}
+        yield from map(to_page, self._disputes.read_if_cheaper(hints, now))
+        listed = map(self._disputes.listed.covers, hints())
+        wants = zip(self._request.wants(Dispute, "payments"), listed, strict=True)
+        for chunk in chunked(wants, _CHUNK):
+            yield Page(coverage=[Coverage(Dispute, want) for want, covered in chunk if covered])
+            unread = {want.value: want for want, covered in chunk if not covered}
             yield from self._account.ask(Dispute, unread.values(), self._api.disputes_of, to_page)
 
 
