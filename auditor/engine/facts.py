@@ -117,7 +117,11 @@ class Facts(Struct, gc=False):
         """The conditions with their values. Those on a parameter not given are dropped."""
         criteria = []
         for condition in conditions:
-            operand = self.value(condition.operand)
+            operand: Any = condition.operand
+            if type(operand) is Ref:  # the usual case, spared a call
+                operand = self.field(operand.name, operand.field)
+            elif type(operand) is First:
+                operand = self.value(operand)
             if operand is NOT_GIVEN:
                 continue
             if isinstance(operand, NO_VALUE):

@@ -50,7 +50,7 @@ def digest(value: object) -> str:
     return hashlib.sha256(msgspec.json.encode(value, order="deterministic")).hexdigest()
 
 
-class Report(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Report(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     """One row of the ledger."""
 
     agent: str
@@ -85,7 +85,7 @@ class Report(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return self.status in ("succeeded", "execution_failed", "postcondition_failed")
 
 
-class Claim(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Claim(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     """What one action is judged on."""
 
     agent: str

@@ -30,7 +30,7 @@ class RuleResult(Struct, frozen=True, gc=False):
     evidence: tuple[str, ...] = ()
 
 
-class Finding(Struct, frozen=True, kw_only=True):
+class Finding(Struct, frozen=True, kw_only=True, gc=False):
     """A row of the `findings` table, with its rules."""
 
     action_id: str
@@ -71,7 +71,7 @@ class Finding(Struct, frozen=True, kw_only=True):
 COLUMNS = tuple(name for name in Finding.__struct_fields__ if name != "rules")
 
 
-class Judgement(Struct, frozen=True):
+class Judgement(Struct, frozen=True, gc=False):
     """A finding, and what the next run needs in order to revisit it."""
 
     finding: Finding
@@ -109,7 +109,7 @@ class Review(Struct, frozen=True):
     verdict: Verdict  # at the time
 
 
-class Action(Struct, frozen=True):
+class Action(Struct, frozen=True, gc=False):
     """A claim as the store hands it to the engine."""
 
     key: int
