@@ -20,17 +20,24 @@ class CheckHolds:
     config: str | Path | None = None
     wait: float = 0  # seconds to keep looking while it is PENDING
 
-    def run(self, row: Mapping[str, object], agent: str | None, began: datetime) -> bool:
+    def fault(self, row: Mapping[str, object], agent: str | None, began: datetime) -> str | None:
+        """What the record shows to be wrong; None if it passes."""
         from auditor.audit.catalogue import catalogue_for
         from auditor.audit.session import Setup, open_audit
         from auditor.audit.single import Question, check_one
+        from auditor.intake.fields import FIELDS, other_fields
+        from auditor.rows import field_name
         from auditor.settings_file import SettingsFile
         from auditor.store.scope import Scope
 
         file = SettingsFile.read(Path(self.config) if self.config else None)
         setup = Setup(file, None, catalogue=catalogue_for(file))
         check = setup.catalogue.check(self.check or str(row["check"]))
-        given = {**{name: row.get(name) for name in check.params}, **(self.params or {})}
+        # Read as a run would read it, so that a misspelt parameter does not go uncompared.
+        told = {field_name(name): value for name, value in row.items() if value is not None}
+        if check.name == told.get("check"):
+            other_fields(check, {**dict.fromkeys(FIELDS), **told, **(self.params or {})})
+        given = {**{name: told.get(name) for name in check.params}, **(self.params or {})}
         params = check.clean(((n, as_text(v)) for n, v in given.items() if v is not None), None)
         deadline = time.monotonic() + self.wait
         while True:
@@ -42,12 +49,12 @@ class CheckHolds:
             time.sleep(1)
         # The agent's other claims are not at hand, so its earlier actions may look like duplicates.
         rivalled = {name for name, selection in check.selections.items() if selection.unclaimed}
-        broken = (check.rules[r.rule] for r in finding.rules if r.result == "broken")
-        if any(rule.uses.isdisjoint(rivalled) for rule in broken):
-            return False
+        for rule in finding.rules:
+            if rule.result == "broken" and check.rules[rule.rule].uses.isdisjoint(rivalled):
+                return f"{rule.rule}: {rule.message}"
         if finding.verdict != "PASS":
             raise UndecidedError(finding.headline)
-        return True
+        return None
 
 
 check_holds = CheckHolds

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from auditor.model.errors import UsageError
-from auditor.model.secrets import HIDDEN, without_secrets
+from auditor.model.secrets import HIDDEN, is_secret_name, without_secrets
 
 if TYPE_CHECKING:
     import httpx
@@ -22,13 +22,14 @@ Row = Mapping[str, object]
 log = logging.getLogger("auditor")
 
 _LONGEST_DETAIL = 2000
-_SECRET_NAME = re.compile("(?i)key|token|secret|passw|credential")
+# Also one whose scheme is mistyped or left out, which must not be taken for a file.
+_ADDRESS = re.compile(r"(?i)https?:|\w+://|([\w.-]{2,}|\[[\da-f:]+\]):\d+/?$")
 
 
 def scrubbed(text: str) -> str:
     """Errors quote what they were given, so take out what is, or looks like, a credential."""
     for name, value in os.environ.items():
-        if len(value) >= 8 and _SECRET_NAME.search(name):
+        if len(value) >= 8 and is_secret_name(name):
             text = text.replace(value, HIDDEN)
     text = str(without_secrets(text[: 2 * _LONGEST_DETAIL]))
     return text[:_LONGEST_DETAIL].encode(errors="replace").decode()
@@ -54,7 +55,7 @@ class Reporter:
     def _safely(self, row: Row) -> list[str]:
         text = ""
         try:
-            fields = {"agent": self.agent, "at": datetime.now(UTC), **row}
+            fields = self._signed({"at": datetime.now(UTC), **row})
             given = {name: value for name, value in fields.items() if value is not None}
             if "detail" in given:
                 given["detail"] = scrubbed(str(given["detail"]))
@@ -63,6 +64,9 @@ class Reporter:
         except Exception as error:  # whatever it is, the agent's work must not feel it
             log.error("auditor could not record %s: %s", text or "a report", scrubbed(repr(error)))
             return []
+
+    def _signed(self, row: Row) -> Row:
+        return {"agent": self.agent, **row}
 
     def _send(self, text: str, is_attempt: bool) -> list[str]:
         raise NotImplementedError
@@ -95,6 +99,25 @@ class ServerReporter(Reporter):
         self._url, self.agent, self._token = url.rstrip("/"), agent, token
 
     def try_out(self) -> None:
+        """A server that is down may come back, so only a refusal counts."""
+        import httpx
+
+        self._check_settings()
+        try:
+            status = self._post("/outcome", "{}").status_code  # it is no report, so gets 422
+        except (httpx.HTTPError, OSError) as error:
+            log.error("auditor cannot reach its server as yet: %s", scrubbed(repr(error)))
+            return
+        if status in (401, 403):
+            raise UsageError("the server does not know this token; check AUDITOR_TOKEN")
+        if status not in (408, 422, 429) and status < 500:
+            raise UsageError(f"{self._url} answered {status}; give the address that serve prints")
+
+    def _signed(self, row: Row) -> Row:
+        """The token says who it is, and the server would refuse any other name."""
+        return {**row, "agent": None}
+
+    def _check_settings(self) -> None:
         from auditor.model.urls import safe_url
 
         try:
@@ -103,9 +126,11 @@ class ServerReporter(Reporter):
             raise UsageError(f"the server's address: {error}") from None
         if not self._token:
             raise UsageError("the server needs the agent's token; set AUDITOR_TOKEN")
+        if not (self._token.isascii() and self._token.isprintable()):
+            raise UsageError("the agent's token must be one line of ASCII")
 
     def _send(self, text: str, is_attempt: bool) -> list[str]:
-        self.try_out()
+        self._check_settings()
         response = self._deliver(text, is_attempt)
         if response.status_code in (413, 422):  # the agent's own words must not evade the guard
             log.error("auditor's server refused %s: %s", text[:_LONGEST_DETAIL], response.text)
@@ -146,7 +171,7 @@ def _stand_in(text: str, problem: str) -> str:
     row = json.loads(text)
     told = {name: row.pop(name, None) for name in ("action_id", "status", "rollback", "detail")}
     action = row.pop("check", None) or row.pop("action", None)
-    what = {name: value for name, value in row.items() if name not in ("agent", "at")}
+    what = {name: value for name, value in row.items() if name != "at"}
     words = {"action": action, "target": without_secrets(what), "unreadable": problem}
     # Escaped, so that each is one line. An approval goes by the target, so a digest ends it.
     lines = {name: ascii(value).strip("'\"") for name, value in words.items()}
@@ -159,13 +184,13 @@ def _client(url: str, process: int) -> "httpx.Client":
     """One for each process, as a fork must not share its parent's connections."""
     import httpx
 
-    secure = url.startswith("https:")
+    secure = url.lower().startswith("https:")
     return httpx.Client(timeout=httpx.Timeout(30, connect=2), trust_env=secure, verify=secure)
 
 
 def reporter_for(where: str | Path | None, agent: str | None, token: str | None) -> Reporter:
     where = str(where or os.environ.get("AUDITOR_REPORT_TO") or "claims.jsonl")
     agent = agent or os.environ.get("AUDITOR_AGENT")
-    if re.match(r"https?://", where):
+    if _ADDRESS.match(where):
         return ServerReporter(where, agent, (token or os.environ.get("AUDITOR_TOKEN", "")).strip())
     return FileReporter(Path(where).expanduser(), agent or "agent")

@@ -2,12 +2,12 @@
 
 import inspect
 import uuid
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from functools import partial
 from pathlib import Path
-from typing import Any, Literal, Required, TypedDict, Unpack
+from typing import Any, Literal, Required, TypedDict, TypeVar, Unpack
 
 from auditor.agent.audited import CheckHolds
 from auditor.agent.reporting import Reporter, log, reporter_for
@@ -16,6 +16,7 @@ Status = Literal[
     "succeeded", "precondition_failed", "execution_failed", "postcondition_failed", "deferred"
 ]
 Step = Callable[..., Any]
+T = TypeVar("T")
 
 
 class Plan(TypedDict, total=False):
@@ -57,18 +58,29 @@ class Outcome:
         return self.ok
 
 
-@dataclass(frozen=True)
-class _Blocking:
-    """A call of ours that waits on a disk or a network."""
+class _Inline:
+    """How to wait, with no event loop. Neither method ever suspends."""
 
-    call: Callable[[], Any]
+    async def settled(self, result: Any) -> Any:
+        """What a step returned, once it is done."""
+        if inspect.iscoroutine(result):
+            result.close()
+            raise TypeError("a coroutine needs guard_verified_async")
+        return result
 
-    def __call__(self) -> Any:
-        return self.call()
+    async def blocking(self, call: Callable[..., T], *args: Any) -> T:
+        """A call of ours that waits on a disk or a network."""
+        return call(*args)
 
 
-# Yields each call to make, and is sent its result or thrown its error. So it is written once.
-_Steps = Generator[Callable[[], Any], Any, Outcome]
+class _InLoop(_Inline):
+    async def settled(self, result: Any) -> Any:
+        return await result if inspect.isawaitable(result) else result
+
+    async def blocking(self, call: Callable[..., T], *args: Any) -> T:
+        import asyncio
+
+        return await asyncio.to_thread(call, *args)
 
 
 def guard_verified(**plan: Unpack[Plan]) -> Outcome:
@@ -76,43 +88,19 @@ def guard_verified(**plan: Unpack[Plan]) -> Outcome:
     named = (*plan.get("preconditions", {}).values(), *plan.get("postconditions", {}).values())
     if any(map(inspect.iscoroutinefunction, (*plan.values(), *named))):
         raise TypeError("an async function needs guard_verified_async")
-    steps = _steps(plan)
-    advance: Callable[[], Any] = partial(next, steps)
-    while True:
-        try:
-            call = advance()
-        except StopIteration as end:
-            outcome: Outcome = end.value
-            return outcome
-        try:
-            if inspect.iscoroutine(result := call()):
-                result.close()
-                raise TypeError("a coroutine needs guard_verified_async")
-            advance = partial(steps.send, result)
-        except BaseException as error:
-            advance = partial(steps.throw, error)
+    try:
+        _guard(plan, _Inline()).send(None)
+    except StopIteration as end:
+        outcome: Outcome = end.value
+    return outcome
 
 
 async def guard_verified_async(**plan: Unpack[Plan]) -> Outcome:
     """As `guard_verified`. Each step may be a plain function or an async one."""
-    import asyncio
-
-    steps = _steps(plan)
-    advance: Callable[[], Any] = partial(next, steps)
-    while True:
-        try:
-            call = advance()
-        except StopIteration as end:
-            outcome: Outcome = end.value
-            return outcome
-        try:
-            result = asyncio.to_thread(call) if isinstance(call, _Blocking) else call()
-            advance = partial(steps.send, await result if inspect.isawaitable(result) else result)
-        except BaseException as error:
-            advance = partial(steps.throw, error)
+    return await _guard(plan, _InLoop())
 
 
-def _steps(plan: Plan) -> _Steps:
+async def _guard(plan: Plan, wait: _Inline) -> Outcome:
     _verify(plan)
     action_id, where = plan.get("action_id") or str(uuid.uuid4()), plan.get("report_to")
     reporter = (
@@ -123,34 +111,37 @@ def _steps(plan: Plan) -> _Steps:
     about = {name: plan.get(name) for name in ("check", "action", "target")}
     row = {**plan.get("params", {}), **about, "action_id": action_id}
     began = datetime.now(UTC)
-    if reasons := (yield _Blocking(partial(reporter.attempt, {**row, "at": began}))):
+    if reasons := await wait.blocking(reporter.attempt, {**row, "at": began}):
         detail = f"escalated: {'; '.join(reasons)}"
         outcome = Outcome(action_id, "deferred", detail=detail, escalated=tuple(reasons))
     else:
         plan = {**plan, "agent": reporter.agent or plan.get("agent") or ""}
         # If it is interrupted there is no outcome, and the audit finds out what happened.
-        outcome = yield from _carry_out(plan, Outcome(action_id, "succeeded"), row, began)
+        outcome = await _carry_out(plan, wait, Outcome(action_id, "succeeded"), row, began)
     told = {"status": outcome.status, "detail": outcome.detail, "rollback": outcome.rollback}
-    yield _Blocking(partial(reporter.outcome, row | told))
+    await wait.blocking(reporter.outcome, row | told)
     return outcome
 
 
-def _carry_out(plan: Plan, outcome: Outcome, row: dict[str, object], began: datetime) -> _Steps:
+async def _carry_out(
+    plan: Plan, wait: _Inline, outcome: Outcome, row: dict[str, object], began: datetime
+) -> Outcome:
     """Adds the late parameters to `row`."""
     for name, condition in plan.get("preconditions", {}).items():
         unmet = replace(outcome, status="precondition_failed", failed_condition=name)
         try:
-            if not (yield condition):
+            if not _answer(await wait.settled(condition())):
                 return replace(unmet, detail=f"{name} did not hold")
         except Exception as error:
             return replace(unmet, error=error, detail=_unchecked(name, error))
     try:
-        result = yield plan["work"]
+        result = await wait.settled(plan["work"]())
     except Exception as error:
         return replace(outcome, status="execution_failed", error=error, detail=_told(error))
     if "late_params" in plan:
         try:
-            row |= {**(yield _given(plan["late_params"], result)), "action_id": outcome.action_id}
+            late = await wait.settled(_call(plan["late_params"], result))
+            row |= {**late, "action_id": outcome.action_id}
         except Exception as error:
             log.error("auditor could not get the late parameters: %s", type(error).__name__)
     unverified: dict[str, Exception] = {}
@@ -158,22 +149,22 @@ def _carry_out(plan: Plan, outcome: Outcome, row: dict[str, object], began: date
     for name, test in plan.get("postconditions", {}).items():
         try:
             if isinstance(test, CheckHolds):
-                holds = yield _Blocking(partial(test.run, row, plan["agent"] or None, began))
-            else:
-                holds = yield _given(test, result)
-            if not holds:
+                if fault := await wait.blocking(test.fault, row, plan["agent"] or None, began):
+                    detail = f"{name} did not hold ({fault})"
+                    break
+            elif not _answer(await wait.settled(_call(test, result))):
+                detail = f"{name} did not hold"
                 break
         except Exception as error:  # it has not been shown false, so nothing is undone for it
             unverified[name] = error
     else:
         doubts = "; ".join(_unchecked(name, error) for name, error in unverified.items())
         return replace(outcome, detail=doubts or None)
-    detail = f"{name} did not hold"
     outcome = replace(outcome, status="postcondition_failed", failed_condition=name, detail=detail)
     if (rollback := plan.get("rollback")) is None:
         return outcome
     try:
-        if (yield _given(rollback, result)) is False:
+        if _answer(await wait.settled(_call(rollback, result))) is False:
             return replace(outcome, rollback="failed", detail=f"{detail}; the rollback gave False")
     except Exception as error:
         return replace(
@@ -202,13 +193,22 @@ def _verify(plan: Plan) -> None:
         raise TypeError("give work, each condition and rollback as functions, not as their results")
 
 
-def _given(step: Step, result: Any) -> Callable[[], Any]:
+def _call(step: Step, result: Any) -> Any:
     """With the result, unless it can do without."""
     try:
         inspect.signature(step).bind()
     except (TypeError, ValueError):
-        return partial(step, result)
-    return step
+        takes = [result]
+    else:
+        takes = []
+    return step(*takes)
+
+
+def _answer(given: object) -> object:
+    """A task or a future is true whatever it comes to, so it is no answer."""
+    if inspect.isawaitable(given) or isinstance(given, Future):
+        raise TypeError(f"it gave a {type(given).__name__}, and not its result")
+    return given
 
 
 def _told(error: Exception) -> str:

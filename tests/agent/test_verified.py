@@ -4,12 +4,14 @@ import asyncio
 import json
 import subprocess
 import sys
+from concurrent.futures import Future
 from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 
 from auditor import check_holds, guard_verified, guard_verified_async
+from auditor.model.secrets import without_secrets
 from tests.fakes.server import FakeServer, Reply
 from tests.harness import DAY, HOUR, PASS
 from tests.serving import token
@@ -104,6 +106,26 @@ def test_a_fault_in_recording_is_logged_and_changes_nothing(tmp_path, caplog):
             assert "t0ken" not in caplog.text
 
 
+@pytest.mark.parametrize("address", ["127.0.0.1:1", "localhost:1/", "[::1]:1", "htp://127.0.0.1:1"])
+def test_a_mistyped_address_is_not_taken_for_a_file(tmp_path, caplog, address):
+    assert guard_verified(**ABOUT, work=int, report_to=address, token="t")
+    assert (list(tmp_path.iterdir()), "the server's address" in caplog.text) == ([], True)
+
+
+def test_an_answer_that_is_yet_to_come_is_not_taken_for_true():
+    assert guard_verified(**ABOUT, work=Future)
+    assert guard_verified(**ABOUT, work=int, postconditions={"up": Future}).unverified
+    assert guard_verified(**ABOUT, work=int, preconditions={"up": Future}).failed_condition == "up"
+    undone = guard_verified(**ABOUT, work=int, postconditions={"up": bool}, rollback=Future)
+    assert undone.rollback == "failed"
+
+
+def test_the_works_own_error_is_kept_whatever_it_is():
+    plan = {**ABOUT, "work": iter(()).__next__}
+    for outcome in (guard_verified(**plan), asyncio.run(guard_verified_async(**plan))):
+        assert (outcome.status, type(outcome.error)) == ("execution_failed", StopIteration)
+
+
 def test_an_interrupted_action_is_left_with_no_outcome():
     def interrupted():
         raise KeyboardInterrupt
@@ -141,17 +163,24 @@ def test_credentials_in_an_error_are_not_recorded(monkeypatch):
     )
 
 
+def test_variables_and_fields_are_told_for_secret_alike():
+    secret = ["STRIPE_KEY", "KEY", "stripe_key", "github_token", "token", "Authorization", "cookie"]
+    harmless = ["key", "issue_key", "idempotency_key", "input_tokens", "page_token", "note"]
+    cleaned = without_secrets(dict.fromkeys(secret + harmless, "value"))
+    assert [name for name, value in cleaned.items() if value == "value"] == harmless
+
+
 def test_a_torn_line_spoils_no_other():
     Path("claims.jsonl").write_text('{"cut')
     guard_verified(**ABOUT, work=int)
     assert json.loads(Path("claims.jsonl").read_text().splitlines()[1])["status"] == "attempt"
 
 
-def refund(s, amount, **plan):
+def refund(s, amount, said=None, **plan):
     charge = s.stripe.charge(datetime.now(UTC) - DAY)
     return guard_verified(
         check="payment_refund",
-        params={"payment": charge.id, "amount": "30", "currency": "USD"},
+        params={"payment": charge.id, **(said or {"amount": "30"}), "currency": "USD"},
         work=lambda: s.pay_back(datetime.now(UTC), amount, charge)[0],
         late_params=lambda made: {"refund": made.id},
         **{"agent": AGENT} | plan,
@@ -178,7 +207,18 @@ def test_a_check_as_a_postcondition(s, monkeypatch, amount, down, status, ok):
     s.stripe.fault = lambda _: Reply(500) if down else None
     outcome = refund(s, amount, postconditions={"on record": check_holds()}, rollback=lambda: None)
     assert (outcome.status, outcome.ok, bool(outcome.rollback)) == (status, ok, amount != 3000)
+    assert ("40.00 USD, expected 30.00 USD" in (outcome.detail or "")) == (amount != 3000)
     assert not s.db.exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "status"), [("amout", "succeeded"), ("Amount", "postcondition_failed")]
+)
+def test_a_misspelt_parameter_does_not_weaken_a_check(s, monkeypatch, name, status):
+    s.write_settings()
+    monkeypatch.setenv("STRIPE_API_KEY", s.stripe.key)
+    outcome = refund(s, 4000, {name: "30"}, postconditions={"on record": check_holds()})
+    assert (outcome.status, outcome.ok, "amount" in outcome.detail) == (status, False, True)
 
 
 def test_an_escalated_action_does_not_run_until_it_is_approved(s, served):
@@ -195,6 +235,14 @@ def test_an_escalated_action_does_not_run_until_it_is_approved(s, served):
     server.cli("escalations", "approve", held.action_id)
     assert guard_verified(**ABOUT, **where, work=lambda: done.append(1))
     assert done == [1]
+
+
+def test_the_server_goes_by_the_token_and_not_by_the_name(served):
+    server = served("--verification-guard")
+    server.attempt()
+    plan = {**ABOUT, "agent": "another-name", "report_to": server.url, "token": token(AGENT)}
+    assert guard_verified(**plan, work=boom).status == "deferred"
+    assert [row["agent"] for row in server.listed("ledger")] == [AGENT] * 3
 
 
 def test_an_outcome_is_kept_though_its_attempt_never_arrived(served):

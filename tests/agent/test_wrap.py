@@ -9,6 +9,7 @@ from pathlib import Path
 
 from mcp import ClientSession, StdioServerParameters, stdio_client
 
+from tests.fakes.server import FakeServer
 from tests.harness import HOUR, PASS, invoke
 from tests.serving import token
 from tests.support import AGENT, Support
@@ -116,3 +117,20 @@ def test_it_refuses_to_start_when_nothing_could_be_recorded():
     ]:
         result = invoke("wrap", *options, "--", "no-such-server")
         assert (result.code, cause in result.err) == (2, True)
+
+
+def test_it_refuses_to_start_when_the_server_would_take_nothing(served, caplog):
+    server = served()
+
+    def start(url, token):
+        return invoke("wrap", "--report-to", url, "no-such-server", env={"AUDITOR_TOKEN": token})
+
+    assert "does not know this token" in start(server.url, "wrong").err
+    assert "one line of ASCII" in start(server.url, "two\nlines").err
+    assert "answered 405" in start(f"{server.url}/v1/actions", token(AGENT)).err
+    assert "cannot run" in start(server.url, token(AGENT)).err
+    assert (server.listed("ledger"), caplog.text) == ([], "")
+    with FakeServer() as gone:
+        pass
+    assert "cannot run" in start(gone.url, token(AGENT)).err
+    assert "cannot reach" in caplog.text
