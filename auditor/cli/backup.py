@@ -8,7 +8,6 @@ from typer import Argument, Context, Exit, Option
 
 from auditor.cli import options as o
 from auditor.cli.terminal import FAILED, guarded
-from auditor.host import Host
 from auditor.model.errors import UsageError
 from auditor.render.text import inert
 
@@ -25,7 +24,7 @@ def backup(
         from auditor.settings_file import SettingsFile
         from auditor.store.backups import back_up
 
-        db, now = db or SettingsFile.read(config).database, (context.obj or Host()).clock()
+        db, now = db or SettingsFile.read(config).database, o.host(context).clock()
         with closing(o.open_database(config, db, snapshot=False)) as database:
             try:
                 folder.mkdir(0o700, parents=True, exist_ok=True)

@@ -8,7 +8,6 @@ from typer import Argument, Context, Exit, Typer
 
 from auditor.cli import options as o
 from auditor.cli.terminal import BAD_USAGE, guarded
-from auditor.host import Host
 from auditor.model.errors import UsageError
 
 if TYPE_CHECKING:
@@ -20,7 +19,7 @@ app = Typer(rich_markup_mode=None)
 @app.callback(invoke_without_command=True)
 def checks(context: Context, config: o.Config = None, format: o.Output = o.Format.TABLE) -> None:
     """List, explain and validate checks."""
-    if o.passed_on(context, config=config):
+    if o.passed_on(context, config=config, format=format):
         return
     with guarded():
         from auditor.render.checks import print_checks
@@ -92,4 +91,4 @@ def _settings(context: Context, config: Path | None) -> "Settings":
     from auditor.audit.settings import Settings
     from auditor.settings_file import SettingsFile
 
-    return Settings.load(SettingsFile.read(config), (context.obj or Host()).environ)
+    return Settings.load(SettingsFile.read(config), o.host(context).environ)

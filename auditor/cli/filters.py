@@ -1,6 +1,9 @@
 """The options by which commands choose findings."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from difflib import get_close_matches
 from functools import reduce
 from operator import or_
 from typing import TYPE_CHECKING, Annotated, get_args
@@ -8,7 +11,6 @@ from typing import TYPE_CHECKING, Annotated, get_args
 from typer import Context, Option
 
 from auditor.cli import options as o
-from auditor.host import Host
 from auditor.model.errors import UsageError, unknown_name
 
 if TYPE_CHECKING:
@@ -35,11 +37,6 @@ def chosen(context: Context) -> "Scope":
     from auditor.store.scope import CLOSED, NEEDS_ATTENTION, Scope
 
     given = context.params
-    now, zone = (context.obj or Host()).clock(), o.parse_zone(given.get("timezone"))
-    since, until = (
-        o.parse_moment(f"--{name}", given[name], now, zone) if given.get(name) else None
-        for name in ("since", "until")
-    )
     states = {"open": NEEDS_ATTENTION, "closed": CLOSED}
     reviews = known("review", given.get("review"), [*states, "reopened", *get_args(Decision)])
     in_state = [states.get(word) or Scope.among("review", [word]) for word in reviews]
@@ -50,8 +47,36 @@ def chosen(context: Context) -> "Scope":
         & Scope.among("check_name", given.get("check") or [])
         & Scope.flagging(given.get("rule") or [])
         & (reduce(or_, in_state) if in_state else Scope())
-        & Scope.acted(since, until)
+        & Scope.acted(*period(context))
     )
+
+
+def period(context: Context) -> tuple[datetime | None, datetime | None]:
+    given = context.params
+    now, zone = o.host(context).clock(), o.parse_zone(given.get("timezone"))
+    since, until = (
+        o.parse_moment(f"--{name}", given[name], now, zone) if given.get(name) else None
+        for name in ("since", "until")
+    )
+    if since and until and since >= until:
+        raise UsageError("--since must be before --until, which is not included")
+    return since, until
+
+
+def unmatched(context: Context, database: "Database") -> Iterator[str]:
+    """A misspelt name chooses nothing, which must not look like good news."""
+    from auditor.store.findings import Findings
+
+    for option, column in (("agent", "agent"), ("check", "check_name"), ("rule", "flagged")):
+        if not (given := context.params.get(option)):
+            continue
+        names = Findings(database).distinct(column)
+        if option == "rule":
+            names = sorted({rule for flagged in names for rule in json.loads(flagged)})
+        for name in (name for name in given if names and name not in names):
+            state = " broken or undecided" * (option == "rule")
+            nearest = ", ".join(get_close_matches(name, names, 10, 0))
+            yield f"No finding has the {option} {name!r}{state}; there are {nearest}."
 
 
 def known(what: str, given: Words, valid: Sequence[str]) -> list[str]:
@@ -65,13 +90,13 @@ def known(what: str, given: Words, valid: Sequence[str]) -> list[str]:
     return [spelt[word] for word in words]
 
 
-def one_action(database: "Database", name: str, agent: str | None) -> "Action":
+def one_action(database: "Database", name: str, agents: Sequence[str]) -> "Action":
     """By its id, or else its subject."""
     from auditor.store.actions import Actions
 
     actions = Actions(database)
     keys = actions.find(name, withdrawn=True) or actions.about(name)
-    found = [a for a in map(actions.get, keys[:100]) if agent in (None, a.claim.agent)]
+    found = [a for a in map(actions.get, keys[:100]) if not agents or a.claim.agent in agents]
     found = [a for a in found if a.claim.origin in ("agent", "sweep")] or found
     if not found:
         raise UsageError(f"there is no finding for {name!r}; see `auditor findings`")
@@ -86,6 +111,6 @@ def one_action(database: "Database", name: str, agent: str | None) -> "Action":
 def named_or_chosen(context: Context, database: "Database", names: Sequence[str]) -> "Scope":
     from auditor.store.scope import Scope
 
-    agents = context.params.get("agent") or [None]
-    named = [one_action(database, name, agents[0]).claim for name in names]
+    agents = context.params.get("agent") or []
+    named = [one_action(database, name, agents).claim for name in names]
     return chosen(context) & Scope.of_actions(named) if named else chosen(context)

@@ -11,6 +11,7 @@ from typing import IO, TYPE_CHECKING, Annotated
 
 from typer import Context, Option
 
+from auditor.host import Host
 from auditor.model.errors import UsageError
 
 if TYPE_CHECKING:
@@ -56,9 +57,12 @@ By = Annotated[str | None, Option(metavar="NAME", help="Who decided, besides the
 @contextmanager
 def new_file(path: Path) -> Iterator[IO[bytes]]:
     """It takes the place of an earlier one only once it is whole, and never of a database."""
-    draft = path.parent / f".{path.name}.{os.getpid()}"
+    real = Path(os.path.realpath(path))  # a link stays a link
+    draft = real.parent / f".{real.name}.{os.getpid()}"
     try:
         if path.exists():
+            if not path.is_file():  # a pipe would be waited on, and a device replaced
+                raise UsageError(f"{path} is not an ordinary file; give another --out")
             with path.open("rb") as earlier:
                 if earlier.read(6) == b"SQLite":
                     raise UsageError(f"{path} is a database; give another --out")
@@ -68,12 +72,17 @@ def new_file(path: Path) -> Iterator[IO[bytes]]:
     try:
         with file:
             yield file
-        draft.replace(path)
+        draft.replace(real)
     finally:
         draft.unlink(missing_ok=True)
 
 
-def passed_on(context: Context, **given: Path | None) -> bool:
+def host(context: Context) -> Host:
+    """Tests give their own."""
+    return context.obj or Host()
+
+
+def passed_on(context: Context, **given: Path | Format | None) -> bool:
     """Whether a subcommand follows, which then takes these options as if they were its own."""
     if name := context.invoked_subcommand:
         context.default_map = {name: {key: value for key, value in given.items() if value}}

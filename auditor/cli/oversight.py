@@ -1,14 +1,12 @@
 """`auditor incidents`, `auditor escalations` and `auditor ledger`."""
 
 from contextlib import closing
-from datetime import datetime
 from typing import Annotated, Literal
 
 from typer import Argument, Context, Option, Typer
 
 from auditor.cli import options as o
 from auditor.cli.terminal import guarded
-from auditor.host import Host
 from auditor.model.errors import UsageError
 
 incidents, escalations = Typer(rich_markup_mode=None), Typer(rich_markup_mode=None)
@@ -16,22 +14,18 @@ Number = Annotated[int, Argument(metavar="ID", min=0, max=2**62, help="The incid
 ActionId = Annotated[str, Argument(metavar="ACTION", help="The action's id.")]
 
 
-def _now(context: Context) -> datetime:
-    return (context.obj or Host()).clock()
-
-
 @incidents.callback(invoke_without_command=True)
 def _incidents(
     context: Context, config: o.Config = None, db: o.Db = None, format: o.Output = o.Format.TABLE
 ) -> None:
     """List, show and resolve incidents."""
-    if not o.passed_on(context, config=config, db=db):
-        list_incidents(context, config, db, format)
+    if not o.passed_on(context, config=config, db=db, format=format):
+        list_incidents(config, db, format)
 
 
 @incidents.command("list")
 def list_incidents(
-    context: Context, config: o.Config = None, db: o.Db = None, format: o.Output = o.Format.TABLE
+    config: o.Config = None, db: o.Db = None, format: o.Output = o.Format.TABLE
 ) -> None:
     """List them, open ones first."""
     with guarded(), closing(o.open_database(config, db)) as database:
@@ -76,7 +70,7 @@ def resolve(
             if incident is None or incident.resolved_at:
                 raise UsageError(f"there is no open incident {id}; see `auditor incidents`")
             done = incident._replace(
-                resolved_at=_now(context), resolved_by=o.person(by), note=reason
+                resolved_at=o.host(context).clock(), resolved_by=o.person(by), note=reason
             )
             Incidents(database).save(done)
         print(f"Incident {id} is resolved.")
@@ -87,7 +81,7 @@ def _escalations(
     context: Context, config: o.Config = None, db: o.Db = None, format: o.Output = o.Format.TABLE
 ) -> None:
     """List, approve and deny the actions that the guard has held back."""
-    if not o.passed_on(context, config=config, db=db):
+    if not o.passed_on(context, config=config, db=db, format=format):
         list_escalations(config, db, format)
 
 
@@ -130,7 +124,7 @@ def _decider(verb: str, state: Literal["approved", "denied"], help: str) -> None
                     raise UsageError(
                         f"{len(found)} escalations of {action!r} are waiting; {advice}"
                     )
-                admissions.decide(found[0], state, _now(context), o.person(by), reason)
+                admissions.decide(found[0], state, o.host(context).clock(), o.person(by), reason)
             print(f"The action is {state}.")
 
 
@@ -158,6 +152,6 @@ def ledger(
         from auditor.store.ledger import Ledger
 
         zone = o.parse_zone(timezone)
-        start = o.parse_moment("--since", since, _now(context), zone) if since else None
+        start = o.parse_moment("--since", since, o.host(context).clock(), zone) if since else None
         limit = limit or (ROWS if format is o.Format.TABLE else None)
         print_ledger(Ledger(database).latest(agent, action, start, limit), format.value)

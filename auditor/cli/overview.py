@@ -8,7 +8,6 @@ from typer import Context, Option
 from auditor.cli import filters as f
 from auditor.cli import options as o
 from auditor.cli.terminal import guarded
-from auditor.host import Host
 
 
 def summary(
@@ -23,12 +22,17 @@ def summary(
     format: o.Output = o.Format.TABLE,
 ) -> None:
     """Show how each agent is doing, and what the last run changed."""
-    with guarded(), closing(o.open_database(config, db)) as database:
+    with guarded() as progress, closing(o.open_database(config, db)) as database:
         from auditor.audit.overview import overview
         from auditor.render.overview import print_overview
 
-        now, limit = (context.obj or Host()).clock(), 10 if format is o.Format.TABLE else None
-        print_overview(overview(database, f.chosen(context), now, limit), format.value)
+        now, limit = o.host(context).clock(), 10 if format is o.Format.TABLE else None
+        found = overview(database, f.chosen(context), now, limit)
+        found.warnings.extend(f.unmatched(context, database))
+        print_overview(found, format.value)
+        if format is o.Format.CSV:  # which has no place for them
+            for warning in found.warnings:
+                progress.tell(warning)
 
 
 def runs(

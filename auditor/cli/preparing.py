@@ -7,7 +7,6 @@ from typer import Argument, Context, Exit, Option
 
 from auditor.cli import options as o
 from auditor.cli.terminal import FAILED, INCOMPLETE, OK, guarded
-from auditor.host import Host
 
 
 def init(
@@ -57,7 +56,7 @@ def doctor(
         from auditor.settings_file import SettingsFile
 
         file = SettingsFile.read(config)
-        found = examine(file, checks or [], db or file.database, context.obj or Host())
+        found = examine(file, checks or [], db or file.database, o.host(context))
         print_diagnoses([line._asdict() for line in found], format.value)
     results = {line.result for line in found}
     raise Exit(FAILED if "unsafe" in results else INCOMPLETE if "problem" in results else OK)

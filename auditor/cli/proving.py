@@ -1,6 +1,7 @@
 """`auditor verify` and `auditor export`."""
 
-from collections.abc import Iterator
+import re
+import sys
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
@@ -28,11 +29,12 @@ def verify(
 ) -> None:
     """Show that nothing has been edited, or derive a bundle's verdicts again."""
     with guarded():
-        from auditor.render.data import to_json
+        from auditor.render.data import to_json, write_rows
 
-        if head is not None and not head.strip():
-            raise UsageError("--head is empty")
-        head = head and head.strip().lower()
+        head = head and head.strip().lower().removesuffix(".")
+        # A hash that was copied badly is no sign of tampering.
+        if head is not None and not re.fullmatch("[0-9a-f]{64}", head):
+            raise UsageError("--head: give all 64 characters of the hash")
         if bundle:
             from auditor.proof.deriving import verify_bundle
 
@@ -41,21 +43,19 @@ def verify(
             from auditor.store import chain, verifying
 
             with closing(o.open_database(config, db)) as database:
-                found = _some(verifying.problems(database, head))
+                found = list(islice(verifying.problems(database, head), _LISTED + 1))
                 sound = "" if found else f"Sound, up to the head {chain.head(database)}."
             if not head:
                 sound += " With --head, a cut or rewritten chain would be caught too."
         if format is o.Format.JSON:
             print(to_json({"sound": not found, "problems": found}))
+        elif format is o.Format.CSV:
+            write_rows(sys.stdout, ["problem"], ([problem] for problem in found))
         else:
             print(
                 "\n".join(map(inert, found[:_LISTED] or [sound])) + "\n…" * (len(found) > _LISTED)
             )
     raise Exit(FAILED * bool(found))
-
-
-def _some(problems: Iterator[str]) -> list[str]:
-    return list(islice(problems, _LISTED + 1))
 
 
 def export(

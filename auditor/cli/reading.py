@@ -38,18 +38,11 @@ def findings(
     with guarded() as progress:
         from auditor.cli.output import print_many
         from auditor.store.actions import Actions
-        from auditor.store.findings import Findings
 
         scope = f.chosen(context)
         with closing(o.open_database(config, db)) as database:
             summary = _summary(database, scope, Actions(database).unjudged())
-            for column, given in (("agent", agent), ("check_name", check)):
-                known = Findings(database).distinct(column) if given else []
-                summary.notes += [
-                    f"No finding has the {column} {name!r}; there are {', '.join(known[:10])}."
-                    for name in given or ()
-                    if known and name not in known
-                ]
+            summary.notes += f.unmatched(context, database)
             print_many(database, scope, summary, format, progress, limit)
 
 
@@ -65,7 +58,7 @@ def show(
         from auditor.cli.output import print_one
         from auditor.store.scope import Scope
 
-        found = f.one_action(database, action, agent)
+        found = f.one_action(database, action, [agent] if agent else [])
         print_one(
             database, found, _summary(database, Scope.of_action(found.claim)), format, progress
         )

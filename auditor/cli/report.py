@@ -10,8 +10,6 @@ from typer import Context, Option
 from auditor.cli import filters as f
 from auditor.cli import options as o
 from auditor.cli.terminal import guarded
-from auditor.host import Host
-from auditor.model.errors import UsageError
 from auditor.render.text import inert
 
 
@@ -40,13 +38,8 @@ def report(
         from auditor.render.html import write_html
         from auditor.settings_file import SettingsFile
 
-        scope, now = f.chosen(context), (context.obj or Host()).clock()
-        start, end = (
-            o.parse_moment(flag, text, now, o.parse_zone(timezone)) if text else None
-            for flag, text in (("--since", since), ("--until", until))
-        )
-        if start and end and start >= end:
-            raise UsageError("--since must be before --until, which is not included")
+        scope, now = f.chosen(context), o.host(context).clock()
+        start, end = f.period(context)
         filters = " ".join(
             f"--{name} {shlex.quote(word)}"
             for name in f.NAMES
@@ -61,6 +54,8 @@ def report(
         listed = len(found.stories)
         total = listed + sum(found.left_out.values())
         print(f"Wrote a report on {total:,} finding{'s' * (total != 1)} to {inert(str(out))}.")
+        for note in f.unmatched(context, database):
+            progress.tell(note)
         if total > listed:
             progress.tell(
                 f"It counts them all and lists the worst {listed:,}; for more, raise --limit."

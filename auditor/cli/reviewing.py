@@ -8,7 +8,6 @@ from typer import Argument, Context, Option
 from auditor.cli import filters as f
 from auditor.cli import options as o
 from auditor.cli.terminal import guarded
-from auditor.host import Host
 from auditor.model.errors import UsageError
 
 
@@ -56,7 +55,7 @@ def review(
             scope &= Scope("origin != 'sweep'")
         elif not actions and not review:
             scope &= NEEDS_ATTENTION
-        now, user, count = iso((context.obj or Host()).clock()), o.person(None), 0
+        now, user, count = iso(o.host(context).clock()), o.person(None), 0
         with database.transaction():
             for finding in Findings(database).select(scope):
                 count += 1

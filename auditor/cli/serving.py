@@ -7,7 +7,6 @@ from typer import Argument, Context, Exit, Option
 
 from auditor.cli import options as o
 from auditor.cli.terminal import guarded
-from auditor.host import Host
 from auditor.model.errors import UsageError
 
 
@@ -33,22 +32,28 @@ def serve(
         from auditor.server.app import create_app
         from auditor.settings_file import SettingsFile
 
-        world, file = context.obj or Host(), SettingsFile.read(config)
+        world, file = o.host(context), SettingsFile.read(config)
         settings = Settings.load(file, world.environ)
         app = create_app(
             db or file.database, settings, world.environ, world.clock, verification_guard
         )
+        if tls_key and not tls_cert:
+            raise UsageError("--tls-key needs --tls-cert")
         options = uvicorn.Config(
             app, log_level="warning", ssl_certfile=tls_cert, ssl_keyfile=tls_key
         )
         try:
             options.load()
+        except OSError as error:
+            raise UsageError(f"cannot use --tls-cert and --tls-key as PEM files: {error}") from None
+        try:
             family = socket.AF_INET6 if ":" in host else socket.AF_INET
             listener = socket.create_server((host, port), family=family, backlog=options.backlog)
         except OSError as error:
             raise UsageError(f"cannot serve on {host}:{port}: {error}") from None
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        address = f"http{'s' * bool(tls_cert)}://{host}:{listener.getsockname()[1]}"
+        name = f"[{host}]" if family == socket.AF_INET6 else host
+        address = f"http{'s' * bool(tls_cert)}://{name}:{listener.getsockname()[1]}"
         progress.tell(
             f"Listening on {address}, with the guard {'on' if verification_guard else 'off'}."
         )

@@ -6,8 +6,8 @@ from typer import Context
 
 from auditor.audit.catalogue import catalogue_for
 from auditor.audit.session import Setup
+from auditor.cli import options as o
 from auditor.cli.terminal import Progress
-from auditor.host import Host
 from auditor.settings_file import SettingsFile
 
 
@@ -23,7 +23,7 @@ def setup_for(
     return Setup(
         file,
         db or file.database,
-        context.obj or Host(),
+        o.host(context),
         catalogue_for(file),
         record=record,
         replay=replay,

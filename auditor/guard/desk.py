@@ -17,6 +17,7 @@ from auditor.store.admissions import Admission, Admissions
 from auditor.store.database import Database, to_json
 from auditor.store.incidents import Incidents
 from auditor.store.ledger import Entry, Ledger
+from auditor.store.news import THE_GUARD
 from auditor.store.tries import Tries
 
 Fields = Mapping[str, Any]
@@ -140,7 +141,7 @@ class Desk:
             if report.status == "succeeded":
                 note = f"the probe {report.action_id} succeeded"
                 circuit = circuit._replace(
-                    resolved_at=entry.received_at, resolved_by="the guard", note=note
+                    resolved_at=entry.received_at, resolved_by=THE_GUARD, note=note
                 )
             elif report.is_outage:
                 circuit = circuit._replace(last_at=entry.received_at)

@@ -12,8 +12,8 @@ from auditor.render.parts import new_table, plain
 Rows = Sequence[Mapping[str, object]]
 
 
-def print_sections(sections: Mapping[str, Rows], format: str, columns: Sequence[str] = ()) -> None:
-    """CSV has room for the first section only. A table shows `columns`, or else all."""
+def print_sections(sections: Mapping[str, Rows], format: str) -> None:
+    """CSV has room for the first section only."""
     if format == "json":
         print(to_json(sections))
         return
@@ -23,7 +23,7 @@ def print_sections(sections: Mapping[str, Rows], format: str, columns: Sequence[
         if format == "csv":
             write_rows(sys.stdout, rows[0], (row.values() for row in rows))
             return
-        shown = columns or list(rows[0])
+        shown = list(rows[0])
         table = new_table(*(name.replace("_", " ").capitalize() for name in shown), fixed=1)
         for row in rows:
             table.add_row(*(_cell(row[name]) for name in shown))

@@ -9,6 +9,7 @@ from typing import Any
 
 from fastapi import FastAPI, Request
 from fastapi.responses import JSONResponse
+from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from auditor import __version__
@@ -108,6 +109,11 @@ def create_app(
     async def refuse(_: Request, error: RefusalError) -> JSONResponse:
         headers = {401: {"WWW-Authenticate": "Bearer"}, 413: {"Connection": "close"}}
         return JSONResponse({"error": str(error)}, error.status, headers.get(error.status))
+
+    @app.exception_handler(HTTPException)
+    async def no_route(_: Request, error: HTTPException) -> JSONResponse:
+        problem = f"{error.detail.lower()}; /openapi.json lists the routes"
+        return JSONResponse({"error": problem}, error.status_code, error.headers)
 
     @app.post("/v1/actions", **description.ATTEMPT)
     async def attempt(request: Request) -> JSONResponse:

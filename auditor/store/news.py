@@ -17,6 +17,7 @@ _FAIL = "'fail:' || actions.id || ':' || failed_run"
 _FAILED = f"failed_run IS NOT NULL AND {_UNTOLD.format(_FAIL)} AND {OPEN.where}"
 _INCIDENT, _RUN = "'incident:' || id", "'run:' || runs.id"
 _WORST = 5
+THE_GUARD = "the guard"  # in place of a person, for an incident that a probe resolved
 
 
 @dataclass
@@ -48,7 +49,8 @@ def all_news(db: Database) -> News:
     incidents = dict(
         db.execute(
             f"SELECT id, {_INCIDENT} FROM incidents WHERE {_UNTOLD.format(_INCIDENT)}"
-            " AND (resolved_at IS NULL OR resolved_by = 'the guard')"
+            " AND (resolved_at IS NULL OR resolved_by = ?)",
+            (THE_GUARD,),
         )
     )
     news.incidents = [incident for incident in Incidents(db).all() if incident.id in incidents]

@@ -6,6 +6,7 @@ import pytest
 from tests.fakes.server import DROP, Reply
 from tests.fakes.slack import PATH, SECRET, FakeSlack
 from tests.harness import DAY, HOUR, NIGHT, T0
+from tests.serving import Server
 from tests.world import INVENTED, claim, limits
 
 HOOK = "[webhook]\nretries = 0\n"
@@ -197,3 +198,20 @@ def test_only_a_live_run_sends(w, slack):
     assert slack.requests == []
     w.run()
     assert titles(slack) == ["2 new FAILs"]
+
+
+def test_an_incident_that_no_person_resolved_is_still_told(w, slack):
+    w.settings += '[guard]\ncircuit_cooldown = "0s"\n[agents.trader]\n'
+    with Server(w, "--verification-guard", agents=["trader"]) as server:
+        for target in "abc":
+            failing = server.attempt("trader", target=target)
+            server.outcome(failing, "execution_failed", "trader", detail="HTTP 500")
+        server.outcome(server.attempt("trader"), agent="trader")
+        server.outcome(
+            server.attempt("trader"), "postcondition_failed", "trader", rollback="failed"
+        )
+        server.cli("incidents", "resolve", "2")
+        assert [incident["state"] for incident in server.listed("incidents")] == ["resolved"] * 2
+        server.cli("run")
+    [text] = slack.take()
+    assert ("systemic_failure" in text, "unrecovered_execution" in text) == (True, False)

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import os
 import re
 
 import pytest
@@ -14,10 +15,17 @@ HOSTILE = "[bold red]x[/] :smile: \x1b[2J\x1b]0;title\x07 \x9b1m \u202eevil"
 COLOUR = {"FORCE_COLOR": "1", "TERM": "xterm-256color", "NO_COLOR": None}
 
 
+@pytest.fixture(scope="module")
+def demo_db(tmp_path_factory):
+    """Tests only read it."""
+    path = tmp_path_factory.mktemp("demo") / "demo.db"
+    assert invoke("demo", "--db", path).code == 0
+    return path
+
+
 @pytest.fixture
-def demo():
-    assert invoke("demo", "--db", "demo.db").code == 0
-    return lambda *args, **kwargs: invoke(*args, "--db", "demo.db", **kwargs)
+def demo(demo_db):
+    return lambda *args, **kwargs: invoke(*args, "--db", demo_db, **kwargs)
 
 
 def test_the_demo_leaves_the_users_files_alone(tmp_path, monkeypatch):
@@ -105,3 +113,22 @@ def test_progress_in_a_log_is_an_occasional_line(capsys):
         now[0] = second
         progress.update(f"step {second}")
     assert capsys.readouterr() == ("", "step 5\nstep 10\n")
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["incidents list", "incidents show 1", "escalations list", "checks explain payment_refund"],
+)
+def test_the_format_may_come_before_a_subcommand(demo_db, command):
+    group, *rest = command.split()
+    where = [] if group == "checks" else ["--db", demo_db]
+    assert json.loads(invoke(group, "--format", "json", *where, *rest).out)
+
+
+@pytest.mark.parametrize("command", ["report", "export"])
+def test_a_pipe_is_not_written_over_and_a_link_is_followed(demo, tmp_path, command):
+    os.mkfifo("pipe")
+    assert (demo(command, "--out", "pipe").code, (tmp_path / "pipe").is_fifo()) == (2, True)
+    (tmp_path / "link").symlink_to("file")
+    assert demo(command, "--out", "link", "--agent", "scheduler").code == 0
+    assert ((tmp_path / "link").is_symlink(), (tmp_path / "file").is_file()) == (True, True)

@@ -146,3 +146,15 @@ def test_a_transaction_may_take_several_links(s, monkeypatch):
         assert s.run(claims, now=now).summary["verdicts"]["PASS"] == 8
         s.prove()
     assert s.sql("SELECT count(*) FROM chain")[0][0] > 60
+
+
+def test_a_head_that_was_copied_badly_is_no_alarm(night):
+    head = night.first.summary["head"]
+    codes = [night.cli("verify", "--head", h).code for h in (f"{head.upper()}.", head[:16], " ")]
+    assert codes == [0, 2, 2]
+
+
+def test_problems_as_csv(night):
+    assert night.cli("verify", "--format", "csv").out == "problem\n"
+    night.sql("DELETE FROM findings WHERE action_id = 'wrong'")
+    assert "action_id wrong" in night.cli("verify", "--format", "csv").out.splitlines()[1]

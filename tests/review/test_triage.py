@@ -35,6 +35,33 @@ def test_filters(night, filters, names):
     assert set(night.cli("findings", *filters.split(), "--format", "json").findings) == names
 
 
+@pytest.mark.parametrize(
+    ("command", "nearest"),
+    [
+        ("findings --agent suport-bot", AGENT),
+        ("findings --rule amount_limt", "amount_limit"),
+        ("summary --check refund", "payment_refund"),
+        ("summary --agent nobody --format csv", AGENT),
+        ("report --rule refnd", "refund"),
+    ],
+)
+def test_a_misspelt_filter_does_not_look_like_good_news(night, command, nearest):
+    result = night.cli(*command.split())
+    assert f"there are {nearest}" in words(result) + result.err
+
+
+def test_a_period_that_ends_before_it_starts_is_refused(night):
+    for command in ("findings", "summary", "report", "export"):
+        result = night.cli(command, "--since", "1d", "--until", "7d")
+        assert (result.code, "must be before" in result.err) == (2, True)
+
+
+def test_actions_of_several_agents_can_be_named_together(night):
+    night.run([paid_back("theirs", "re_none") | {"agent": "other"}])
+    both = ["wrong", "theirs", "--agent", AGENT, "--agent", "other"]
+    assert "resolved: 2" in night.cli("review", *both, "--decision=resolved", "--reason=x").out
+
+
 def test_the_worst_come_first_and_closed_ones_after_open_ones(night):
     first = [*night.cli("findings", "--format", "json").findings]
     assert first[-1] == "honest"

@@ -70,6 +70,7 @@ def test_bad_bodies_are_refused_with_the_cause(served):
         ("", b'{"action_id": "x", "action": "a", "target": "t"}', 409, "something else"),
         ("", b" " * 70_000, 413, "at most"),
         ("", iter([b" " * 40_000] * 2), 413, "at most"),
+        ("/outcomes", b"{}", 405, "/openapi.json"),
         ("/outcome", b'{"status": "succeeded"}', 422, "actionId"),
         ("/outcome", b'{"actionId": "x"}', 422, "status"),
         ("/outcome", b'{"actionId": "x", "status": "attempt"}', 422, "not an outcome"),
@@ -170,4 +171,13 @@ def test_no_acknowledged_report_is_lost_to_a_kill_or_held_up_by_a_run(s):
 def test_it_does_not_start_without_a_token_for_each_agent(tmp_path, settings, cause):
     (tmp_path / "auditor.toml").write_text(settings)
     result = invoke("serve", "--port", "0", environ={"T": "x"})
+    assert (result.code, cause in result.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("option", "cause"), [("--tls-key", "needs --tls-cert"), ("--tls-cert", "as PEM files")]
+)
+def test_it_does_not_start_without_a_certificate_that_it_can_use(tmp_path, option, cause):
+    (tmp_path / "auditor.toml").write_text('[agents.a]\ntoken_env = "T"')
+    result = invoke("serve", "--port", "0", option, "auditor.toml", environ={"T": "x"})
     assert (result.code, cause in result.err) == (2, True)
