@@ -9,10 +9,9 @@ import pytest
 from openpyxl import Workbook
 from typer.testing import CliRunner
 
-from auditor import unpacking
 from auditor.cli.app import app
 from auditor.host import Host
-from auditor.rows import read_rows
+from auditor.rows import read_rows, unpacking
 from tests.harness import NIGHT, invoke
 from tests.intake.test_files import HEADER, REPORT, ROW, line, take_in
 

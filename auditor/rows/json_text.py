@@ -1,0 +1,79 @@
+"""Rows from JSON."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+
+from auditor.model.notation import Numeral
+from auditor.rows.fields import Row, listed, named
+from auditor.rows.lines import TOO_LONG, too_long
+
+DEEPEST = 64  # objects and arrays within one another
+_TOO_DEEP = f"nested too deeply; the limit is {DEEPEST} levels"
+_BETWEEN = re.compile(r"[\s,]*")
+# Numbers stay as written, so that no amount passes through a float.
+_DECODER = json.JSONDecoder(
+    parse_float=Numeral, parse_int=str, parse_constant=str, object_pairs_hook=named
+)
+
+
+def _json_row(line: int, value: object, text: str) -> Row:
+    if not isinstance(value, dict):
+        return Row(line, {}, "not a JSON object")
+    if text.count("{") + text.count("[") > DEEPEST and _too_deep(value):
+        return Row(line, {}, _TOO_DEEP)
+    return Row(line, value)
+
+
+def _too_deep(value: object) -> bool:
+    level = [value]
+    for _ in range(DEEPEST):
+        members = (m for v in level for m in (v.values() if isinstance(v, dict) else listed(v)))
+        level = [member for member in members if isinstance(member, dict | list)]
+    return bool(level)
+
+
+def _json_problem(error: ValueError | RecursionError) -> str:
+    if isinstance(error, json.JSONDecodeError):
+        return f"not valid JSON ({error.msg.removesuffix(' at')} at column {error.colno})"
+    return str(error) if isinstance(error, ValueError) else _TOO_DEEP
+
+
+def json_row(line: int, text: str) -> Row:
+    try:
+        return _json_row(line, _DECODER.decode(text), text)
+    except (ValueError, RecursionError) as error:
+        return Row(line, {}, _json_problem(error))
+
+
+def json_lines(lines: Iterable[str]) -> Iterator[Row]:
+    for number, line in enumerate(lines, 1):
+        if too_long(line):
+            yield Row(number, {}, TOO_LONG)
+        # Files that were joined together have a byte-order mark in the middle.
+        elif text := line.lstrip("\ufeff").strip():
+            yield json_row(number, text)
+
+
+def json_document(text: str) -> Iterator[Row]:
+    """An array, or objects that each span several lines."""
+    position = counted = 0
+    line, in_array = 1, False
+    while gap := _BETWEEN.match(text, position):
+        position = gap.end()
+        line, counted = line + text.count("\n", counted, position), position
+        if position == len(text):
+            break
+        if text[position] == "[]"[in_array]:
+            position, in_array = position + 1, not in_array
+            continue
+        try:
+            value, position = _DECODER.raw_decode(text, position)
+        except (ValueError, RecursionError) as error:
+            line = getattr(error, "lineno", line)
+            yield Row(line, {}, f"{_json_problem(error)}, so the rest of the file was not read")
+            return
+        written = text[counted:position]
+        yield Row(line, {}, TOO_LONG) if too_long(written) else _json_row(line, value, written)
+    if in_array:
+        yield Row(line, {}, "the array is not closed, so the file may have been cut short")

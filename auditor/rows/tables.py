@@ -1,0 +1,137 @@
+"""Rows under a header, from CSV and spreadsheets."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date
+from itertools import islice
+from typing import IO
+
+from auditor.model.notation import AmongCommas, Numeral
+from auditor.model.values import spell_list
+from auditor.rows.fields import Row, field_name, named
+from auditor.rows.lines import LONGEST_LINE, TOO_LONG, lines_of, too_long
+from auditor.rows.unpacking import UnreadableError, check_zip
+
+_TITLE_ROWS = 30  # how far down the header may be
+_POINT_OR_GROUP = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+_WITH_COMMA = r" *-?\d[\d.]{0,40},\d+ *"
+
+
+def _is_header(cells: Iterable[str], columns: Sequence[str]) -> bool:
+    return set(map(field_name, columns)) <= set(map(field_name, cells))
+
+
+def _no_header(columns: Sequence[str]) -> Row:
+    wanted = spell_list(list(columns))
+    return Row(
+        1, {}, f"no header row has the columns {wanted}; the file must be UTF-8 text or xlsx"
+    )
+
+
+def delimited(file: IO[str], columns: Sequence[str]) -> Iterator[Row]:
+    for index, line in enumerate(islice(lines_of(file), _TITLE_ROWS)):
+        if too_long(line):
+            yield Row(index + 1, {}, f"{TOO_LONG}, so the rest of the file was not read")
+            return
+        for delimiter in ",;\t|":
+            if _is_header((cell.strip().strip('"') for cell in line.split(delimiter)), columns):
+                commas = delimiter == ";" or _has_decimal_commas(file, delimiter)
+                rows = _csv(islice(lines_of(file), index, None), delimiter, index)
+                yield from map(_among_commas, rows) if commas else rows
+                return
+    yield _no_header(columns)
+
+
+def _has_decimal_commas(file: IO[str], delimiter: str) -> bool:
+    edge = '"' if delimiter == "," else f'["\r\n{delimiter}]'
+    cell = re.compile(edge + _WITH_COMMA + edge)
+    file.seek(0)
+    while text := file.read(LONGEST_LINE) + file.readline(LONGEST_LINE):
+        if cell.search(f"\n{text}\n"):
+            return True
+    return False
+
+
+def _among_commas(row: Row) -> Row:
+    for name, value in row.fields.items():
+        if not isinstance(value, Numeral) and _POINT_OR_GROUP.fullmatch(value.strip()):
+            row.fields[name] = AmongCommas(value.strip())
+    return row
+
+
+def _within_limit(lines: Iterable[str]) -> Iterator[str]:
+    for line in lines:
+        if too_long(line):
+            raise UnreadableError(TOO_LONG)
+        yield line
+
+
+def _csv(lines: Iterable[str], delimiter: str, skipped: int) -> Iterator[Row]:
+    lines = _within_limit(lines)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    header: list[str] = []
+    while True:
+        line = skipped + reader.line_num + 1
+        try:
+            cells = next(reader)
+        except StopIteration:
+            return
+        except UnreadableError as error:  # there is no telling where its quotes end
+            yield Row(line, {}, f"{error}, so the rest of the file was not read")
+            return
+        except csv.Error as error:
+            yield Row(line, {}, f"not valid CSV ({error}), up to line {skipped + reader.line_num}")
+            continue
+        if header:
+            yield from _table_row(line, header, cells)
+        else:
+            header = cells
+
+
+def _table_row(line: int, header: Sequence[str], cells: Sequence[str]) -> Iterator[Row]:
+    if not any(map(str.strip, cells)) or cells == header:
+        return
+    if any(map(str.strip, [*header[len(cells) :], *cells[len(header) :]])):
+        yield Row(line, {}, f"it has {len(cells)} cells, and the header has {len(header)}")
+        return
+    try:
+        yield Row(line, named(p for p in zip(header, cells, strict=False) if p[1].strip()))
+    except ValueError as error:
+        yield Row(line, {}, str(error))
+
+
+def spreadsheet(file: IO[bytes], columns: Sequence[str]) -> Iterator[Row]:
+    from python_calamine import CalamineError, CalamineWorkbook, CellError
+
+    check_zip(file)
+    found, with_comma = False, re.compile(_WITH_COMMA).fullmatch
+    try:
+        with CalamineWorkbook.from_filelike(file) as book:
+            for name in book.sheet_names:
+                header: list[str] = []
+                sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+                rows = [  # an error such as #N/A would otherwise pass for an empty cell
+                    [cell.value if isinstance(cell, CellError) else cell for cell in row]
+                    for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)
+                ]
+                commas = any(
+                    isinstance(c, str) and "," in c and with_comma(c) for r in rows for c in r
+                )
+                for line, cells in enumerate(([_cell(cell) for cell in row] for row in rows), 1):
+                    if header:
+                        read = _table_row(line, header, cells)
+                        yield from map(_among_commas, read) if commas else read
+                    elif _is_header(cells, columns):
+                        header, found = cells, True
+    except CalamineError as error:
+        yield Row(1, {}, f"not a readable spreadsheet ({error})")
+        return
+    if not found:
+        yield _no_header(columns)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return Numeral(f"{value:.15g}")  # all that a spreadsheet shows
+    return value.isoformat() if isinstance(value, date) else str(value)
