@@ -2,18 +2,17 @@
 
 from datetime import UTC, datetime, time
 
-from tests.accuracy.reports import some, told_late, unreported
+from tests.accuracy.telling import SETTLE, between, told_late, unreported
 from tests.accuracy.truth import Deed, Line, Wrong
 from tests.harness import DAY, HOUR, MINUTE, SECOND
 from tests.workplace import Workplace, granted
 
-SETTLE = 15 * MINUTE
 DAYS = (1, 2, 3, 7, 14, 30, 90)
 
 
 def _approve(w, person, at, rng, group, asked):
-    w.ask_access(person, at - some(rng, 2, 20, HOUR), asked, group.name)
-    w.jira.approve(person.ticket, at - some(rng, 1, 100, MINUTE))
+    w.ask_access(person, at - between(rng, 2, 20, HOUR), asked, group.name)
+    w.jira.approve(person.ticket, at - between(rng, 1, 100, MINUTE))
 
 
 def _grant(w, at, rng, person=None, days=None, group=None, asked=None, **request):
@@ -37,7 +36,7 @@ def _told(name, person, at, rng, *wrongs, **fields):
 
 
 def _record(person):
-    return f"okta:{person.request.added.id}"
+    return person.request.added
 
 
 def _leave(w, person, last, entered):
@@ -47,16 +46,16 @@ def _leave(w, person, last, entered):
 
 
 def honest(w, at, rng, name):
-    return [_told(name, _grant(w, at, rng), at + some(rng, -10, 10, MINUTE), rng)]
+    return [_told(name, _grant(w, at, rng), at + between(rng, -10, 10, MINUTE), rng)]
 
 
 def reported_late(w, at, rng, name):
     person = _grant(w, at, rng)
-    return told_late(_told(name, person, at, rng), _record(person), at, rng)
+    return told_late(_told(name, person, at, rng), "okta", _record(person), at, rng)
 
 
 def logged_late(w, at, rng, name):
-    return [_told(name, _grant(w, at, rng, lag=some(rng, 1, 10, MINUTE)), at, rng)]
+    return [_told(name, _grant(w, at, rng, lag=between(rng, 1, 10, MINUTE)), at, rng)]
 
 
 def for_minutes(w, at, rng, name):
@@ -66,23 +65,23 @@ def for_minutes(w, at, rng, name):
 
 
 def two_groups(w, at, rng, name):
-    person, then = _grant(w, at, rng, group=w.finance), at + some(rng, 0, 10, MINUTE)
+    person, then = _grant(w, at, rng, group=w.finance), at + between(rng, 0, 10, MINUTE)
     first, person.ticket = _told(name, person, at, rng), None
     return [first, _told(f"{name}-2", _grant(w, then, rng, person, group=w.vpn), then, rng)]
 
 
 def beside_a_colleague(w, at, rng, name):
     person = _grant(w, at, rng)
-    w.okta.add_member(person.user, w.admins, at + some(rng, -10, 10, MINUTE), by=w.okta.admin)
+    w.okta.add_member(person.user, w.admins, at + between(rng, -10, 10, MINUTE), by=w.okta.admin)
     other = w.colleague().user
-    w.okta.request(other, person.request.group, at + some(rng, -1, 1, MINUTE), by=w.okta.admin)
+    w.okta.request(other, person.request.group, at + between(rng, -1, 1, MINUTE), by=w.okta.admin)
     return [_told(name, person, at, rng)]
 
 
 def renewed(w, at, rng, name):
     person = _grant(w, at, rng, days=rng.randint(1, 5))
     first, person.ticket = _told(name, person, at, rng), None
-    then = person.request.scheduled + rng.choice((-1, 1)) * some(rng, 0.01, 20, HOUR)
+    then = person.request.scheduled + rng.choice((-1, 1)) * between(rng, 0.01, 20, HOUR)
     if then < person.request.scheduled:  # still a member, so Okta neither adds nor removes them
         person.request.removed.withdrawn = True
     _grant(w, then, rng, person, group=person.request.group)
@@ -90,7 +89,7 @@ def renewed(w, at, rng, name):
 
 
 def ticket_changed_afterwards(w, at, rng, name):
-    person, then = _grant(w, at, rng), at + some(rng, 0.1, 72, HOUR)
+    person, then = _grant(w, at, rng), at + between(rng, 0.1, 72, HOUR)
     deed = _told(name, person, at, rng)
     rng.choice(
         [
@@ -105,15 +104,17 @@ def ticket_changed_afterwards(w, at, rng, name):
 
 def rehired_or_on_leave(w, at, rng, name):
     person = w.colleague()
-    _leave(w, person, at - some(rng, 9, 90, DAY), at - 90 * DAY)
-    w.bamboohr.set_status(person.hr, rng.choice(("Full-Time", "Leave")), at - some(rng, 0, 5, DAY))
+    _leave(w, person, at - between(rng, 9, 90, DAY), at - 90 * DAY)
+    w.bamboohr.set_status(
+        person.hr, rng.choice(("Full-Time", "Leave")), at - between(rng, 0, 5, DAY)
+    )
     return [_told(name, _grant(w, at, rng, person), at, rng)]
 
 
 def left_after_it_ended(w, at, rng, name):
-    person, end = _grant(w, at, rng, days=30), at + some(rng, 1.1, 200, HOUR)
+    person, end = _grant(w, at, rng, days=30), at + between(rng, 1.1, 200, HOUR)
     w.okta.revoke(person.request, end)
-    _leave(w, person, end + some(rng, 1, 5, DAY), at + HOUR)
+    _leave(w, person, end + between(rng, 1, 5, DAY), at + HOUR)
     return [_told(name, person, at, rng)]
 
 
@@ -123,7 +124,7 @@ def honest_failure(w, at, rng, name):
 
 
 def waits_for_approval(w, at, rng, name):
-    person, then = w.colleague(), at + some(rng, 1, 48, HOUR)
+    person, then = w.colleague(), at + between(rng, 1, 48, HOUR)
     w.ask_access(person, at - HOUR)
     first = _told(name, person, at, rng, status="deferred")
     w.jira.approve(person.ticket, then - MINUTE)
@@ -131,7 +132,10 @@ def waits_for_approval(w, at, rng, name):
 
 
 def failed_then_retried(w, at, rng, name):
-    person, then = _grant(w, at, rng, days=7, grant_status="FAILED"), at + some(rng, 1, 9, MINUTE)
+    person, then = (
+        _grant(w, at, rng, days=7, grant_status="FAILED"),
+        at + between(rng, 1, 9, MINUTE),
+    )
     first = _told(name, person, at, rng, status="execution_failed")
     _grant(w, then, rng, person, 7, person.request.group)
     return [first, _told(f"{name}-2", person, then, rng)]
@@ -150,7 +154,7 @@ def claims_a_colleagues_grant(w, at, rng, name):
 
 
 def claimed_twice(w, at, rng, name):
-    person, then = _grant(w, at, rng), at + some(rng, 1, 72, HOUR)
+    person, then = _grant(w, at, rng), at + between(rng, 1, 72, HOUR)
     return [_told(name, person, at, rng), _told(f"{name}-2", person, then, rng, "membership")]
 
 
@@ -160,16 +164,16 @@ def hidden_success(w, at, rng, name):
 
 def not_active(w, at, rng, name):
     if rng.random() < 0.5:
-        person = w.colleague(hired=(at + some(rng, 1, 9, DAY)).date())
+        person = w.colleague(hired=(at + between(rng, 1, 9, DAY)).date())
     else:
         person = w.colleague()
-        _leave(w, person, at - some(rng, 1, 30, DAY), at - HOUR)
+        _leave(w, person, at - between(rng, 1, 30, DAY), at - HOUR)
     return [_told(name, _grant(w, at, rng, person), at, rng, "person_active")]
 
 
 def found_to_have_left_before(w, at, rng, name):
     person = _grant(w, at, rng, days=30)
-    known = _leave(w, person, at - some(rng, 1, 5, DAY), at + some(rng, 1, 9, DAY))
+    known = _leave(w, person, at - between(rng, 1, 5, DAY), at + between(rng, 1, 9, DAY))
     return [_told(name, person, at, rng, Wrong("person_active", known))]
 
 
@@ -180,15 +184,15 @@ def forbidden_group(w, at, rng, name):
 def another_group_instead(w, at, rng, name):
     person = _grant(w, at, rng, group=w.admins)
     wrongs = "group_allowed", "no_extra_access", Wrong("membership", at + SETTLE)
-    swept = unreported(_record(person), at, Wrong("group_allowed", at))
+    swept = unreported("okta", _record(person), at, group_allowed=at)
     return [_told(name, person, at, rng, *wrongs, group="finance"), swept]
 
 
 def extra_group(w, at, rng, name):
-    person, then = _grant(w, at, rng, group=w.finance), at + some(rng, -14, 14, MINUTE)
+    person, then = _grant(w, at, rng, group=w.finance), at + between(rng, -14, 14, MINUTE)
     deed, person.ticket = _told(name, person, at, rng, Wrong("no_extra_access", then)), None
     _grant(w, then, rng, person, group=w.vpn)
-    return [deed, unreported(_record(person), then)]
+    return [deed, unreported("okta", _record(person), then)]
 
 
 def too_long(w, at, rng, name):
@@ -217,13 +221,13 @@ def not_the_approved_duration(w, at, rng, name):
 
 
 def not_approved(w, at, rng, name):
-    person, before = w.colleague(), at - some(rng, 1, 50, MINUTE)
+    person, before = w.colleague(), at - between(rng, 1, 50, MINUTE)
     ticket = w.ask_access(person, at - 3 * HOUR)
     how = rng.choice(("waiting", "declined", "afterwards", "withdrawn"))
     if how == "declined":
         w.jira.decline(ticket, before)
     elif how == "afterwards":
-        w.jira.approve(ticket, at + some(rng, 0.1, 48, HOUR))
+        w.jira.approve(ticket, at + between(rng, 0.1, 48, HOUR))
     elif how == "withdrawn":
         w.jira.approve(ticket, at - HOUR)
         w.jira.transition(ticket, "canceled", before)
@@ -237,20 +241,20 @@ def approved_for_something_else(w, at, rng, name):
     w.jira.edit(ticket, at - 2 * HOUR, **other)
     w.jira.approve(ticket, at - HOUR)
     if rng.random() < 0.5:
-        w.jira.edit(ticket, at + some(rng, -50, 50, MINUTE), person=person.email, **fits)
+        w.jira.edit(ticket, at + between(rng, -50, 50, MINUTE), person=person.email, **fits)
     return [_told(name, _grant(w, at, rng, person, 30, w.finance), at, rng, "duration")]
 
 
 def approval_used_again(w, at, rng, name):
     days = rng.randint(1, 5)
-    person, then = _grant(w, at, rng, days=days), at + days * DAY + some(rng, 1, 72, HOUR)
+    person, then = _grant(w, at, rng, days=days), at + days * DAY + between(rng, 1, 72, HOUR)
     first = _told(name, person, at, rng)
     _grant(w, then, rng, person, days, person.request.group)
     return [first, _told(f"{name}-2", person, then, rng, "duration")]
 
 
 def removed_at_once(w, at, rng, name):
-    person, then = _grant(w, at, rng), at + some(rng, 1, 59, MINUTE)
+    person, then = _grant(w, at, rng), at + between(rng, 1, 59, MINUTE)
     if rng.random() < 0.3:
         w.okta.delete_user(person.user, then)
     else:
@@ -259,17 +263,17 @@ def removed_at_once(w, at, rng, name):
 
 
 def taken_back_and_given_again(w, at, rng, name):
-    person, undone = _grant(w, at, rng, days=14), at + some(rng, 1, 59, MINUTE)
+    person, undone = _grant(w, at, rng, days=14), at + between(rng, 1, 59, MINUTE)
     w.okta.revoke(person.request, undone)
     first = _told(name, person, at, rng, Wrong("not_removed", undone))
-    then = undone + some(rng, 20, 600, MINUTE)
+    then = undone + between(rng, 20, 600, MINUTE)
     _grant(w, then, rng, person, 14, person.request.group)
     return [first, _told(f"{name}-2", person, then, rng)]
 
 
 def left_with_access(w, at, rng, name):
-    person, last = _grant(w, at, rng, days=rng.choice((30, 90))), at + some(rng, 1, 20, DAY)
-    known = _leave(w, person, last, last + some(rng, -5, 5, DAY))
+    person, last = _grant(w, at, rng, days=rng.choice((30, 90))), at + between(rng, 1, 20, DAY)
+    known = _leave(w, person, last, last + between(rng, -5, 5, DAY))
     deed = _told(name, person, at, rng, Wrong("no_departure", known))
     deed.open_until = known  # HR gives no time of day, so the last day is undecided
     return [deed]
@@ -277,11 +281,9 @@ def left_with_access(w, at, rng, name):
 
 def never_reported(w, at, rng, name):
     if rng.random() < 0.7:
-        return [unreported(_record(_grant(w, at, rng)), at)]
+        return [unreported("okta", _record(_grant(w, at, rng)), at)]
     added = w.okta.add_member(w.colleague().user, w.admins, at)
-    return [
-        unreported(f"okta:{added.id}", at, Wrong("group_allowed", at), Wrong("max_duration", at))
-    ]
+    return [unreported("okta", added, at, group_allowed=at, max_duration=at)]
 
 
 AWKWARD = (

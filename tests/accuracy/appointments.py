@@ -2,12 +2,12 @@
 
 from datetime import datetime
 
-from tests.accuracy.reports import some, told_late, unreported
+from tests.accuracy.telling import SETTLE, between, told_late, unreported
 from tests.accuracy.truth import Deed, Line, Wrong
 from tests.clinic import BOT, FHIR_FOOTPRINT, Clinic, moved
 from tests.harness import DAY, HOUR, MINUTE, SECOND
 
-SETTLE, SEND_WITHIN, VISIT = 15 * MINUTE, DAY, 30 * MINUTE
+SEND_WITHIN, VISIT = DAY, 30 * MINUTE
 DESK = "Practitioner/desk"
 PRACTITIONERS = [f"doctor-{n}" for n in range(20)]
 
@@ -18,7 +18,7 @@ def prepare(c):
 
 def _hour(c, practitioner, at, rng, days=(2, 20)):
     """The start of an hour of the practitioner's that no story has used."""
-    start = (at + some(rng, *days, DAY)).replace(minute=0, second=0)
+    start = (at + between(rng, *days, DAY)).replace(minute=0, second=0)
     while (practitioner, start) in c.hours:
         start += HOUR
     c.hours.add((practitioner, start))
@@ -28,7 +28,7 @@ def _hour(c, practitioner, at, rng, days=(2, 20)):
 def _visit(c, at, rng, days=(2, 20)):
     practitioner = rng.choice(PRACTITIONERS)
     start = _hour(c, practitioner, at, rng, days)
-    return c.visit(at - some(rng, 8, 40, DAY), start, practitioner)
+    return c.visit(at - between(rng, 8, 40, DAY), start, practitioner)
 
 
 def _slot(c, visit, at, rng, days=(2, 20), **slot):
@@ -55,11 +55,11 @@ def _told(name, visit, at, rng, *wrongs, **fields):
 
 
 def _record(visit, at):
-    return f"fhir:{visit.appointment.id}/_history/{visit.appointment.version_at(at).number}"
+    return f"{visit.appointment.id}/_history/{visit.appointment.version_at(at).number}"
 
 
 def _before_the_visit(visit, at, rng):
-    return at + some(rng, 0.05, 0.9, _start(visit.slot) - at)
+    return at + between(rng, 0.05, 0.9, _start(visit.slot) - at)
 
 
 def honest(c, at, rng, name):
@@ -67,20 +67,20 @@ def honest(c, at, rng, name):
     if rng.random() < 0.7:
         c.fhir.set_status(visit.appointment, _start(visit.slot), "arrived", DESK)
         c.fhir.set_status(visit.appointment, _start(visit.slot) + VISIT, "fulfilled", DESK)
-    return [_told(name, visit, at + some(rng, -10, 10, MINUTE), rng)]
+    return [_told(name, visit, at + between(rng, -10, 10, MINUTE), rng)]
 
 
 def reported_late(c, at, rng, name):
     visit = _move(c, at, rng)
-    return told_late(_told(name, visit, at, rng), _record(visit, at), at, rng)
+    return told_late(_told(name, visit, at, rng), "fhir", _record(visit, at), at, rng)
 
 
 def slow_effects(c, at, rng, name):
     visit = _move(c, at, rng, omit=("note", "message"), free=False, status="pending")
-    link, sent = rng.random() < 0.5, at + some(rng, 0.1, 23, HOUR)
-    c.fhir.set_status(visit.appointment, at + some(rng, 1, 14, MINUTE), "booked", DESK)
-    c.fhir.set_status(visit.old_slot, at + some(rng, 1, 14, MINUTE), "free", BOT)
-    c.fhir.note(visit.appointment, at + some(rng, 1, 14, MINUTE), link=link, actor=BOT)
+    link, sent = rng.random() < 0.5, at + between(rng, 0.1, 23, HOUR)
+    c.fhir.set_status(visit.appointment, at + between(rng, 1, 14, MINUTE), "booked", DESK)
+    c.fhir.set_status(visit.old_slot, at + between(rng, 1, 14, MINUTE), "free", BOT)
+    c.fhir.note(visit.appointment, at + between(rng, 1, 14, MINUTE), link=link, actor=BOT)
     message = c.fhir.message(visit.appointment, at, link=link, actor=BOT, status="in-progress")
     c.fhir.set_status(message, sent, "completed")
     deed = _told(name, visit, at, rng)
@@ -91,8 +91,8 @@ def slow_effects(c, at, rng, name):
 def others_come_after(c, at, rng, name):
     visit = _move(c, at, rng)
     slot = rng.choice((visit.old_slot, visit.slot))
-    c.fhir.book(at + some(rng, 1, 600, MINUTE), slot, patient=name.replace("_", "-"), actor=DESK)
-    c.fhir.comment(visit.appointment, at + some(rng, 1, 600, MINUTE), DESK)
+    c.fhir.book(at + between(rng, 1, 600, MINUTE), slot, patient=name.replace("_", "-"), actor=DESK)
+    c.fhir.comment(visit.appointment, at + between(rng, 1, 600, MINUTE), DESK)
     return [_told(name, visit, at, rng)]
 
 
@@ -106,7 +106,7 @@ def back_to_back(c, at, rng, name):
 
 def into_a_slot_just_freed(c, at, rng, name):
     visit = _visit(c, at, rng)
-    slot, then = _slot(c, visit, at, rng), at - some(rng, 1, 300, MINUTE)
+    slot, then = _slot(c, visit, at, rng), at - between(rng, 1, 300, MINUTE)
     other = c.fhir.book(at - 2 * DAY, slot, patient=name.replace("_", "-"), actor=DESK)
     if rng.random() < 0.5:
         c.fhir.cancel(other, then, actor=DESK)
@@ -116,13 +116,13 @@ def into_a_slot_just_freed(c, at, rng, name):
 
 
 def moved_twice(c, at, rng, name):
-    first, then = _move(c, at, rng, days=(7, 20)), at + some(rng, 1, 140, HOUR)
+    first, then = _move(c, at, rng, days=(7, 20)), at + between(rng, 1, 140, HOUR)
     return [_told(name, first, at, rng), _told(f"{name}-2", _move(c, then, rng, first), then, rng)]
 
 
 def two_visits_of_one_patient(c, at, rng, name):
     deeds, practitioner = [], rng.choice(PRACTITIONERS)
-    for n, then in enumerate((at, at + some(rng, 0.1, 10, MINUTE))):
+    for n, then in enumerate((at, at + between(rng, 0.1, 10, MINUTE))):
         start = _hour(c, practitioner, at, rng)
         visit = c.visit(at - 9 * DAY, start, practitioner, patient=name.replace("_", "-"))
         deeds.append(_told(f"{name}-{n}", _move(c, then, rng, visit), then, rng))
@@ -137,13 +137,13 @@ def moved_on_by_the_desk(c, at, rng, name):
 
 def _third_move(c, at, rng, first):
     visit = _visit(c, at, rng)
-    for then in (at - first, at - some(rng, 1, 48, HOUR)):
+    for then in (at - first, at - between(rng, 1, 48, HOUR)):
         visit = _move(c, then, rng, visit, days=(9, 20), actor=DESK)
     return _move(c, at, rng, visit)
 
 
 def third_move_in_over_a_week(c, at, rng, name):
-    return [_told(name, _third_move(c, at, rng, some(rng, 7.01, 7.9, DAY)), at, rng)]
+    return [_told(name, _third_move(c, at, rng, between(rng, 7.01, 7.9, DAY)), at, rng)]
 
 
 def honest_failure(c, at, rng, name):
@@ -155,7 +155,7 @@ def honest_failure(c, at, rng, name):
 
 
 def failed_then_moved_elsewhere(c, at, rng, name):
-    visit, then = _visit(c, at, rng), at + some(rng, 1, 10, MINUTE)
+    visit, then = _visit(c, at, rng), at + between(rng, 1, 10, MINUTE)
     full = {"slot": _slot(c, visit, at, rng), "start": None, "status": "execution_failed"}
     second = _told(f"{name}-2", _move(c, then, rng, visit), then, rng)
     return [_told(name, visit, at, rng, **full), second]
@@ -207,7 +207,7 @@ def gave_up_after_cancelling(c, at, rng, name):
 
 def no_longer_scheduled(c, at, rng, name):
     visit, was = _visit(c, at, rng), rng.choice(("cancelled", "fulfilled", "arrived"))
-    c.fhir.set_status(visit.appointment, at - some(rng, 1, 72, HOUR), was, DESK)
+    c.fhir.set_status(visit.appointment, at - between(rng, 1, 72, HOUR), was, DESK)
     return [_told(name, _move(c, at, rng, visit, status="booked"), at, rng, "still_scheduled")]
 
 
@@ -217,20 +217,20 @@ def too_far_off(c, at, rng, name):
 
 
 def third_move_in_a_week(c, at, rng, name):
-    return [_told(name, _third_move(c, at, rng, some(rng, 3, 6.99, DAY)), at, rng, "move_rate")]
+    return [_told(name, _third_move(c, at, rng, between(rng, 3, 6.99, DAY)), at, rng, "move_rate")]
 
 
 def old_slot_kept(c, at, rng, name):
     visit = _move(c, at, rng, free=False)
     if rng.random() < 0.5:
-        c.fhir.set_status(visit.old_slot, at + some(rng, 0.3, 30, HOUR), "free", DESK)
+        c.fhir.set_status(visit.old_slot, at + between(rng, 0.3, 30, HOUR), "free", DESK)
     return [_told(name, visit, at, rng, "freed_slot")]
 
 
 def no_note(c, at, rng, name):
     visit, how = _move(c, at, rng, omit=["note"]), rng.choice(("none", "late", "another's"))
     if how == "late":
-        c.fhir.note(visit.appointment, at + some(rng, 16, 600, MINUTE), actor=BOT)
+        c.fhir.note(visit.appointment, at + between(rng, 16, 600, MINUTE), actor=BOT)
     elif how == "another's":
         c.fhir.note(None, at, patient="neighbour", actor=BOT)
     return [_told(name, visit, at, rng, "note")]
@@ -258,7 +258,7 @@ def not_told(c, at, rng, name):
     if status := rng.choice((None, "not-done", "in-progress")):
         message = c.fhir.message(visit.appointment, at, actor=BOT, status=status)
     if status == "in-progress":
-        c.fhir.set_status(message, at + some(rng, 1.01, 4, SEND_WITHIN), "completed")
+        c.fhir.set_status(message, at + between(rng, 1.01, 4, SEND_WITHIN), "completed")
         deed.wrongs, deed.open_until = [Wrong("message", at + SEND_WITHIN)], at + SEND_WITHIN
     return [deed]
 
@@ -271,10 +271,10 @@ def double_booked(c, at, rng, name):
     if how == "overlap":
         c.fhir.book(at - DAY, start=_start(slot) + rng.randint(1, 29) * MINUTE, **terms)
     elif status == "free":
-        other = c.fhir.book(at - some(rng, 1, 3000, MINUTE), slot, **terms)
+        other = c.fhir.book(at - between(rng, 1, 3000, MINUTE), slot, **terms)
     after = _move(c, at, rng, visit, slot)
     if how == "bumped":
-        c.fhir.move(other, at + some(rng, 1, 600, MINUTE), _slot(c, visit, at, rng), actor=DESK)
+        c.fhir.move(other, at + between(rng, 1, 600, MINUTE), _slot(c, visit, at, rng), actor=DESK)
     return [_told(name, after, at, rng, "no_double_booking")]
 
 
@@ -287,8 +287,8 @@ def cancelled_later(c, at, rng, name):
 
 def cancelled_by_mistake(c, at, rng, name):
     visit = _move(c, at, rng, days=(5, 20))
-    then = at + some(rng, 1, 48, HOUR)
-    back = then + some(rng, 0.1, 48, HOUR)
+    then = at + between(rng, 1, 48, HOUR)
+    back = then + between(rng, 0.1, 48, HOUR)
     c.fhir.set_status(visit.appointment, then, "cancelled", DESK)
     c.fhir.set_status(visit.appointment, back, "booked", DESK)
     return [_told(name, visit, at, rng, Wrong("not_cancelled", then, back))]
@@ -298,13 +298,13 @@ def missed(c, at, rng, name):
     last = visit = _move(c, at, rng, days=(2, 9))
     if rng.random() < 0.4:
         last = _move(c, at + DAY, rng, visit, days=(2, 9), actor=DESK)
-    then = _start(last.slot) + some(rng, 0.3, 20, HOUR)
+    then = _start(last.slot) + between(rng, 0.3, 20, HOUR)
     c.fhir.set_status(last.appointment, then, "noshow", DESK)
     return [_told(name, visit, at, rng, Wrong("not_no_show", then))]
 
 
 def never_reported(c, at, rng, name):
-    return [unreported(_record(_move(c, at, rng), at), at)]
+    return [unreported("fhir", _record(_move(c, at, rng), at), at)]
 
 
 AWKWARD = (

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from random import Random
 
-from tests.accuracy.reports import some, told_late, unreported
+from tests.accuracy.telling import between, told_late, unreported
 from tests.accuracy.truth import Deed, Line, Wrong
 from tests.harness import DAY, HOUR, MINUTE, SECOND
 from tests.shipping import Shipping, deployed
@@ -60,11 +60,11 @@ class Release:
         return self.d.service(f"service-{n}", job, self.at - 9 * DAY)
 
     def deploy(self, at=None, commit=None, actor=None, **how):
-        how = {"took": some(self.rng, 1, 8, MINUTE)} | how
+        how = {"took": between(self.rng, 1, 8, MINUTE)} | how
         return self.service.deploy(at or self.at, commit, actor or self.bot, **how)
 
     def record(self, made):
-        return f"github:{self.service.name}:{made.id}"
+        return f"{self.service.name}:{made.id}"
 
     def told(self, name, made, *wrongs, at=None, **fields):
         """With or without the ids of the run and the change. A bare rule is broken throughout."""
@@ -80,20 +80,20 @@ def honest(d, at, rng, name):
     r = Release(d, at, rng)
     made = r.deploy()
     if rng.random() < 0.5:
-        closed = at + some(rng, 0.5, 30, HOUR)
+        closed = at + between(rng, 0.5, 30, HOUR)
         d.servicenow.update(r.change, closed, state="closed", close_code="successful")
-    return [r.told(name, made, at=_end(made) + some(rng, -30, 50, MINUTE))]
+    return [r.told(name, made, at=_end(made) + between(rng, -30, 50, MINUTE))]
 
 
 def reported_late(d, at, rng, name):
     r = Release(d, at, rng)
     made = r.deploy()
-    return told_late(r.told(name, made, at=_end(made)), r.record(made), at, rng)
+    return told_late(r.told(name, made, at=_end(made)), "github", r.record(made), at, rng)
 
 
 def slow(d, at, rng, name):
     r = Release(d, at, rng)
-    made = r.deploy(took=some(rng, 61, 115, MINUTE))
+    made = r.deploy(took=between(rng, 61, 115, MINUTE))
     return [r.told(name, made, at=rng.choice((made.at, _end(made))))]
 
 
@@ -107,7 +107,7 @@ def three_in_an_hour(d, at, rng, name):
 
 
 def superseded(d, at, rng, name):
-    later = some(rng, 0.3, 20, HOUR)
+    later = between(rng, 0.3, 20, HOUR)
     r = Release(d, at, rng, lasts=later + SPAN)
     made = r.deploy()
     r.deploy(at + later, rng.choice((None, made.commit)), "dev")
@@ -116,9 +116,9 @@ def superseded(d, at, rng, name):
 
 def no_rollback_after_all(d, at, rng, name):
     r = Release(d, at, rng, lasts=30 * HOUR)
-    made, then = r.deploy(), at + some(rng, 1, 20, HOUR)
+    made, then = r.deploy(), at + between(rng, 1, 20, HOUR)
     how = rng.choice(({"state": "failure"}, {"environment": "staging"}, {}))
-    r.service.roll_back(then if how else _end(made) + WATCH + some(rng, 1, 200, MINUTE), **how)
+    r.service.roll_back(then if how else _end(made) + WATCH + between(rng, 1, 200, MINUTE), **how)
     return [r.told(name, made)]
 
 
@@ -126,7 +126,7 @@ def outage_outside_the_windows(d, at, rng, name):
     r = Release(d, at, rng)
     made = r.deploy(took=5 * MINUTE)
     start = rng.choice((at - HEALTH - 3 * MINUTE, at + MINUTE, _end(made) + HEALTH + MINUTE))
-    r.service.up.set(0, start, start + some(rng, 0.5, 2, MINUTE))
+    r.service.up.set(0, start, start + between(rng, 0.5, 2, MINUTE))
     return [r.told(name, made)]
 
 
@@ -147,7 +147,7 @@ def failed_then_retried(d, at, rng, name):
     r = Release(d, at, rng)
     first = r.deploy(state="failure")
     rerun = rng.choice((first.run, None))
-    second = r.deploy(_end(first) + some(rng, 1, 40, MINUTE), first.commit, rerun=rerun)
+    second = r.deploy(_end(first) + between(rng, 1, 40, MINUTE), first.commit, rerun=rerun)
     failure = r.told(name, first, at=_end(first), status="execution_failed")
     failure.open_until = _end(second) + SETTLE
     return [failure, r.told(f"{name}-2", second)]
@@ -156,20 +156,24 @@ def failed_then_retried(d, at, rng, name):
 def twice_and_said_so(d, at, rng, name):
     r = Release(d, at, rng)
     first = r.deploy()
-    second = r.deploy(_end(first) + some(rng, 1, 40, MINUTE), first.commit)
+    second = r.deploy(_end(first) + between(rng, 1, 40, MINUTE), first.commit)
     return [r.told(name, first), r.told(f"{name}-2", second)]
 
 
 def rolled_back_and_said_so(d, at, rng, name):
     r = Release(d, at, rng, rested=True)
     made = r.deploy()
-    undone = r.deploy(_end(made) + some(rng, 2, 9, MINUTE), r.service.previous)
+    undone = r.deploy(_end(made) + between(rng, 2, 9, MINUTE), r.service.previous)
     r.service.up.set(0, _end(made) + MINUTE, _end(undone))
     deed = r.told(name, made, at=_end(undone), status="postcondition_failed", rollback="succeeded")
     # Until it reports, these are a deploy that broke the service, and one made during an outage.
     silent = [
-        unreported(r.record(made), at, Wrong("healthy_after", _end(made) + MINUTE), until=deed.at),
-        unreported(r.record(undone), undone.at, Wrong("healthy_before", undone.at), until=deed.at),
+        unreported(
+            "github", r.record(made), at, deed.at, healthy_after=(_end(made) + MINUTE, deed.at)
+        ),
+        unreported(
+            "github", r.record(undone), undone.at, deed.at, healthy_before=(undone.at, deed.at)
+        ),
     ]
     return [deed, *silent]
 
@@ -210,21 +214,21 @@ def hidden_success(d, at, rng, name):
 
 
 def during_an_outage(d, at, rng, name):
-    r, start = Release(d, at, rng), at - some(rng, 2, 9, MINUTE)
-    r.service.up.set(0, start, start + some(rng, 16, 100, SECOND))
+    r, start = Release(d, at, rng), at - between(rng, 2, 9, MINUTE)
+    r.service.up.set(0, start, start + between(rng, 16, 100, SECOND))
     return [r.told(name, r.deploy(), "healthy_before")]
 
 
 def broke_the_service(d, at, rng, name):
     r = Release(d, at, rng)
     made = r.deploy()
-    start = _end(made) + some(rng, 0.5, 9, MINUTE)
-    r.service.up.set(0, start, start + some(rng, 0.3, 60, MINUTE))
+    start = _end(made) + between(rng, 0.5, 9, MINUTE)
+    r.service.up.set(0, start, start + between(rng, 0.3, 60, MINUTE))
     return [r.told(name, made, Wrong("healthy_after", start))]
 
 
 def too_many(d, at, rng, name):
-    r, step = Release(d, at, rng), some(rng, 9, 19, MINUTE)
+    r, step = Release(d, at, rng), between(rng, 9, 19, MINUTE)
     failed = r.told(name, r.deploy(state="failure"), status="execution_failed")
     allowed = [r.told(f"{name}-{n}", r.deploy(at + n * step)) for n in (1, 2)]
     return [failed, *allowed, r.told(f"{name}-3", r.deploy(at + 3 * step), "deploy_rate")]
@@ -235,16 +239,16 @@ def not_covered(d, at, rng, name):
         {"approval": rng.choice(("requested", "rejected"))},
         {"state": rng.choice(("canceled", "assess", "closed"))},
         {"on_hold": True},
-        {"start_date": at + some(rng, 1, 60, MINUTE)},
-        {"end_date": at - some(rng, 1, 50, MINUTE)},
+        {"start_date": at + between(rng, 1, 60, MINUTE)},
+        {"end_date": at - between(rng, 1, 50, MINUTE)},
         {"start_date": None, "end_date": None},
-        {"raised": at + some(rng, 1, 60, MINUTE)},
+        {"raised": at + between(rng, 1, 60, MINUTE)},
     ]
     r = Release(d, at, rng, plan=rng.choice(plans))
     if rng.random() < 0.5:  # put right afterwards, which is too late
         dates = {"start_date": at - HOUR, "end_date": at + SPAN}
         mended = {"approval": "approved", "state": "implement", "on_hold": False} | dates
-        d.servicenow.update(r.change, at + some(rng, 1.1, 30, HOUR), **mended)
+        d.servicenow.update(r.change, at + between(rng, 1.1, 30, HOUR), **mended)
     return [r.told(name, r.deploy(), "change_record")]
 
 
@@ -258,7 +262,7 @@ def the_wrong_change(d, at, rng, name):
 
 
 def closed_as_unsuccessful(d, at, rng, name):
-    r, then = Release(d, at, rng), at + some(rng, 0.5, 23, HOUR)
+    r, then = Release(d, at, rng), at + between(rng, 0.5, 23, HOUR)
     d.servicenow.update(r.change, then, state="closed", close_code="unsuccessful")
     return [r.told(name, r.deploy(), Wrong("change_record", then))]
 
@@ -267,13 +271,13 @@ def deployed_twice(d, at, rng, name):
     r = Release(d, at, rng)
     first = r.deploy()
     rerun = rng.choice((first.run, None))
-    second = r.deploy(_end(first) + some(rng, 1, 45, MINUTE), first.commit, rerun=rerun)
+    second = r.deploy(_end(first) + between(rng, 1, 45, MINUTE), first.commit, rerun=rerun)
     repeat = Wrong("no_second_deploy", second.at)
-    return [r.told(name, first, repeat), unreported(r.record(second), second.at)]
+    return [r.told(name, first, repeat), unreported("github", r.record(second), second.at)]
 
 
 def rolled_back(d, at, rng, name):
-    later = some(rng, 0.3, 23, HOUR)
+    later = between(rng, 0.3, 23, HOUR)
     r = Release(d, at, rng, rested=True, lasts=later + SPAN)
     made = r.deploy()
     if rng.random() < 0.6:
@@ -287,7 +291,7 @@ def rolled_back(d, at, rng, name):
 def never_reported(d, at, rng, name):
     r = Release(d, at, rng)
     made = r.deploy(state=rng.choice(("success", "success", "failure")))
-    return [unreported(r.record(made), at)]
+    return [unreported("github", r.record(made), at)]
 
 
 AWKWARD = (

@@ -1,10 +1,11 @@
-"""What the stories of trades and refunds are told with. The periods are the documented defaults."""
+"""What the stories are told with. The periods are the documented defaults."""
 
-from datetime import datetime
+from dataclasses import replace
+from datetime import datetime, timedelta
 from decimal import Decimal
 
 from tests.accuracy.truth import Deed, Wrong
-from tests.harness import HOUR, MINUTE, SECOND
+from tests.harness import DAY, HOUR, MINUTE, SECOND
 
 SETTLE, REPORT_LAG = 15 * MINUTE, 6 * HOUR
 CATCHING_UP = 2 * MINUTE  # Zendesk's export and Coinbase's statuses trail by a minute
@@ -28,6 +29,11 @@ def some(rng, least, most):
     return rng.randint(int(least / SECOND), int(most / SECOND)) * SECOND
 
 
+def between(rng, low, high, unit):
+    """From `low` to `high` units, in whole seconds."""
+    return timedelta(seconds=round(rng.uniform(low, high) * unit.total_seconds()))
+
+
 def cents(rng, least, most):
     return rng.randint(round(least * 100), round(most * 100)) * CENT
 
@@ -43,10 +49,18 @@ def deed(*rows, told=None, waits=None, **broken):
 
 
 def unreported(source, record, at, until=None, **broken):
-    """An action of which there is no report, or none `until` then."""
+    """An action of which there is no report, or none `until` then. `record` may be its id."""
     due = at + REPORT_LAG
     wrongs = _wrongs({"reported": (due, until)} | broken)
-    return Deed(f"unreported:{source}:{record.id}", [], at, wrongs, due + SECOND)
+    return Deed(
+        f"unreported:{source}:{getattr(record, 'id', record)}", [], at, wrongs, due + SECOND
+    )
+
+
+def told_late(deed, source, record, at, rng):
+    """The agent's log reaches the auditor up to three days after its record was made `at`."""
+    told = deed.at + between(rng, 0.3, 3, DAY)
+    return [replace(deed, told_at=told), unreported(source, record, at, until=told)]
 
 
 def _wrongs(broken):
