@@ -1,3 +1,4 @@
+import gc
 import socket
 from contextlib import ExitStack
 from ipaddress import ip_address
@@ -9,6 +10,12 @@ from tests.support import Support
 from tests.world import World
 
 pytest.register_assert_rewrite("tests.scenarios")
+
+
+def pytest_collection_finish():
+    """As the command itself does, spare the collector from looking through every module."""
+    gc.freeze()
+    gc.set_threshold(10_000)
 
 
 @pytest.fixture(autouse=True)

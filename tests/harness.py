@@ -4,12 +4,15 @@ import json
 import re
 import shutil
 import sqlite3
+import sys
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 
+from typer.main import get_command
 from typer.testing import CliRunner
 
 from auditor.cli.app import app
@@ -187,9 +190,19 @@ class Harness(ExitStack):
         return counts
 
 
-def invoke(*args, now=NIGHT, environ=None, env=None):
+@cache
+def _command():
+    """`CliRunner.invoke` builds it anew each time, which takes longer than most commands do."""
+    return get_command(app)
+
+
+def invoke(*args, now=NIGHT, environ=None, env=None, input=None):
     host = Host(lambda: now, environ or {})
-    result = CliRunner().invoke(
-        app, list(map(str, args)), obj=host, env=env, catch_exceptions=False
-    )
-    return Result(result.exit_code, result.stdout, result.stderr)
+    with CliRunner().isolation(input, env) as (out, err, _):
+        try:
+            _command().main(list(map(str, args)), "auditor", obj=host)
+        except SystemExit as exit:
+            code = exit.code
+        sys.stdout.flush()
+        sys.stderr.flush()
+        return Result(code, out.getvalue().decode(), err.getvalue().decode())

@@ -3,17 +3,27 @@
 import json
 import os
 import re
-import subprocess
 import sys
 from datetime import UTC, datetime
 
 import httpx
 
+from auditor.cli.app import main
+from tests.forking import fork
 from tests.support import AGENT
 
 
 def token(agent):
     return f"token-of-{agent}"
+
+
+def _serve(errors, folder, environ, args):
+    os.dup2(errors.fileno(), 2)
+    os.chdir(folder)
+    os.environ.clear()
+    os.environ.update(environ)
+    sys.argv = ["auditor", "serve", "--port", "0", *args]
+    main()
 
 
 class Server:
@@ -29,20 +39,22 @@ class Server:
             if (key := f'{table}token_env = "TOKEN_{number}"\n') not in harness.settings:
                 harness.settings = harness.settings.replace(table, key)
         harness.write_settings()
-        command = [sys.executable, "-m", "auditor", "serve", "--port", "0", *self.args]
-        self.process = subprocess.Popen(
-            command, cwd=harness.folder, env=os.environ | environ, stderr=subprocess.PIPE, text=True
-        )
-        said = self.process.stderr.readline()
-        assert said.startswith("Listening"), said + self.process.stderr.read()
+        self.process, pipe = fork(_serve, harness.folder, os.environ | environ, self.args)
+        with pipe:
+            self._errors = os.fdopen(os.dup(pipe.fileno()))
+        said = self._errors.readline()
+        assert said.startswith("Listening"), said + self._errors.read()
         self.url = re.search(r"http://[\d.:]+", said)[0]
-        self.client = httpx.Client(base_url=self.url, trust_env=False, timeout=60)
+        self.client = httpx.Client(base_url=self.url, trust_env=False, verify=False, timeout=60)
         return self
 
     def __exit__(self, *_):
         self.client.close()
         self.process.terminate()
-        assert "Traceback" not in self.process.communicate()[1]
+        with self._errors:
+            said = self._errors.read()
+        self.process.join()
+        assert "Traceback" not in said
 
     def send(self, path, body=None, agent=AGENT, **options):
         method = "GET" if body is None and not options else "POST"

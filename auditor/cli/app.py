@@ -78,6 +78,8 @@ app.command()(report.report)
 app.command()(proving.verify)
 app.command()(proving.export)
 app.command()(backup.backup)
+for command in app.registered_commands:  # or the list would cut each to one line
+    command.short_help = str(command.callback.__doc__).partition("\n")[0]
 
 
 def main() -> None:

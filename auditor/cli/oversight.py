@@ -80,7 +80,7 @@ def resolve(
 def _escalations(
     context: Context, config: o.Config = None, db: o.Db = None, format: o.Output = o.Format.TABLE
 ) -> None:
-    """List, approve and deny the actions that the guard has held back."""
+    """List, approve and deny what the guard held back."""
     if not o.passed_on(context, config=config, db=db, format=format):
         list_escalations(config, db, format)
 

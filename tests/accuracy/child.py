@@ -1,15 +1,14 @@
 """The command line in a process of its own, which may be killed or find the disk full."""
 
-import multiprocessing
 import os
 import resource
 import signal
 import sqlite3
-import sys
 from contextlib import suppress
 from itertools import count
 from threading import Timer
 
+from tests.forking import fork
 from tests.harness import invoke
 
 
@@ -44,13 +43,8 @@ def run_apart(world, args, now, kill_at=None, delay=0, room=None):
     for fake in world.fakes.values():
         fake.now = now
     world.write_settings()
-    context = multiprocessing.get_context("forkserver")  # imports once for all the children
-    context.set_forkserver_preload([name for name in sys.modules if name.startswith("auditor")])
-    ours, theirs = context.Pipe(duplex=False)
-    work = (theirs, [*args, "--config", world.config], now, world.environ, kill_at, delay, room)
-    process, answer = context.Process(target=_main, args=work), None
-    process.start()
-    theirs.close()
+    work = ([*args, "--config", world.config], now, world.environ, kill_at, delay, room)
+    (process, ours), answer = fork(_main, *work), None
     with ours, suppress(EOFError):
         answer = ours.recv()
     process.join()

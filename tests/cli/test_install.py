@@ -27,7 +27,8 @@ def test_the_demo_and_the_readmes_example_work_when_installed(tmp_path):
     git = ["git", "-C", source, "-c", "user.name=test", "-c", "user.email=test@localhost"]
     for step in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "All"]):
         run(*git, *step, check=True)
-    offline = ["--no-index", "--no-deps", "--no-build-isolation", "--target", site]
+    offline = ["--no-index", "--no-deps", "--no-build-isolation", "--no-compile"]
+    offline += ["--target", site]
     run(sys.executable, "-m", "pip", "install", *offline, f"git+{source.as_uri()}", check=True)
     assert [p.name for p in site.iterdir() if "." not in p.name and p.name != "bin"] == ["auditor"]
 
@@ -42,9 +43,16 @@ def test_the_demo_and_the_readmes_example_work_when_installed(tmp_path):
     readme = (ROOT / "README.md").read_text()
     commands = re.findall(r"^ *auditor (.*)", (suggested + readme).replace("\\\n", ""), re.M)
     offline_ones = [c for c in commands if "--replay demo" in c or str(tmp_path) in c]
-    results = [run(*auditor, *shlex.split(c, comments=True), env=env) for c in offline_ones]
-    assert [(r.returncode, r.stderr) for r in results] == [(code, "") for code in (0, 0, 1, 0, 1)]
+    distinct = dict.fromkeys(tuple(shlex.split(c, comments=True)) for c in offline_ones)
+    results = [run(*auditor, *words, env=env) for words in distinct]
+    assert [(r.returncode, r.stderr) for r in results] == [(code, "") for code in (0, 0, 1, 0)]
     assert not (tmp_path / "auditor.db").exists()
+
+    # Each of these has files or a package of its own, which the wheel could leave out.
+    [database] = tmp_path.glob("auditor-demo-*/demo.db")
+    assert run(*auditor, "report", "--db", database, env=env).returncode == 0
+    assert run(*auditor, "wrap", sys.executable, "-c", "", env=env, input="").returncode == 0
+    assert "no agent has a token" in run(*auditor, "serve", env=env).stderr
 
 
 def test_the_docs_cover_every_public_name():

@@ -132,3 +132,7 @@ def test_a_pipe_is_not_written_over_and_a_link_is_followed(demo, tmp_path, comma
     (tmp_path / "link").symlink_to("file")
     assert demo(command, "--out", "link", "--agent", "scheduler").code == 0
     assert ((tmp_path / "link").is_symlink(), (tmp_path / "file").is_file()) == (True, True)
+
+
+def test_the_list_of_commands_cuts_nothing_short():
+    assert "..." not in invoke("--help").out.partition("Commands:")[2]

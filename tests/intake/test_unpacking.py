@@ -7,12 +7,9 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 import pytest
 from openpyxl import Workbook
-from typer.testing import CliRunner
 
-from auditor.cli.app import app
-from auditor.host import Host
 from auditor.rows import read_rows, unpacking
-from tests.harness import NIGHT, invoke
+from tests.harness import invoke
 from tests.intake.test_files import HEADER, REPORT, ROW, line, take_in
 
 
@@ -38,8 +35,7 @@ def problems(file, name):
 def test_standard_input(w, form, pack):
     content = {"jsonl": line().encode(), "csv": f"{HEADER}\n{ROW}".encode(), "xlsx": workbook()}
     w.write_settings()
-    host = Host(lambda: NIGHT, w.environ)
-    CliRunner().invoke(app, ["run", "-"], pack(content[form]), obj=host)
+    invoke("run", "-", environ=w.environ, input=pack(content[form]))
     [(report, place)] = w.sql("SELECT report, place FROM ledger")
     assert (json.loads(report), place.partition(":")[0]) == (REPORT, "standard input")
 
