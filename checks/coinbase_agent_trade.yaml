@@ -14,11 +14,13 @@ params:
   product:
     type: text
     case: upper
+    pattern: '[A-Z0-9]+(-[A-Z0-9]+)+'
     help: The product, such as BTC-USD
     mistaken_for: [product_id, symbol, pair, market, instrument]
   side:
     type: text
     case: upper
+    pattern: BUY|SELL
     help: BUY or SELL
     mistaken_for: [direction, order_side]
   quote_size:

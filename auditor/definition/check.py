@@ -211,5 +211,6 @@ def _clean(param: Param, text: str, zone: tzinfo | None, notation: Notation) -> 
         refuse_rounded(text)
     text = param.cased(text.removeprefix(param.prefix) or text)
     if param.pattern and not param.pattern.fullmatch(text):
-        raise ValueError(f"{text!r} does not fit {param.pattern.pattern}")
+        meant = f" ({param.help})" * bool(param.help)
+        raise ValueError(f"{text!r} does not fit {param.pattern.pattern}{meant}")
     return text

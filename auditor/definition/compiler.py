@@ -1,5 +1,6 @@
 """From a check's document to a `Check`, with every reference verified."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -22,7 +23,13 @@ from auditor.model.values import Money
 from auditor.rows import listed
 
 Catalogue = Mapping[str, type[Record]]
+_CURRENCY = Param(
+    type="text", case="upper", pattern=re.compile("[A-Z]{3}|USDC"), help="ISO code, such as USD"
+)
 _RESERVED = {*Report.__struct_fields__, "config", "db", "format", "record", "replay", "help"}
+_CURRENCY = Param(
+    type="text", case="upper", pattern=re.compile("[A-Z]{3}|USDC"), help="ISO code, such as USD"
+)
 _RESERVED |= {"timezone", "no_store", "fail_on"}
 _MODES: tuple[Literal["all", "one", "own"], ...] = ("all", "one", "own")
 _FORMS: tuple[Literal["some", "none", "done", "count", "sum"], ...] = (
@@ -84,7 +91,7 @@ class _Compiler:
         for name in spec.rules.keys() & {"reported", "escalation"}:
             raise ValueError(f"rules: every check has {name}; choose another name")
         if any(param.type == "money" for param in spec.params.values()):
-            self.params.setdefault("currency", Param(type="text", case="upper", help="ISO code"))
+            self.params.setdefault("currency", _CURRENCY)
         self.settings = COMMON_SETTINGS | spec.settings
         self.names: dict[str, Fields] = {
             "claim": {"at": "time"} | {name: p.type for name, p in self.params.items()},

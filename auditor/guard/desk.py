@@ -15,9 +15,8 @@ from auditor.model.claims import changes
 from auditor.model.time import iso, spell_duration
 from auditor.store.admissions import Admission, Admissions
 from auditor.store.database import Database, to_json
-from auditor.store.incidents import Incidents
+from auditor.store.incidents import THE_GUARD, Incidents
 from auditor.store.ledger import Entry, Ledger
-from auditor.store.news import THE_GUARD
 from auditor.store.tries import Tries
 
 Fields = Mapping[str, Any]

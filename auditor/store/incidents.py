@@ -8,6 +8,7 @@ from auditor.model.findings import Severity
 from auditor.model.time import from_micros, to_micros
 from auditor.store.database import Database
 
+THE_GUARD = "the guard"  # in place of a person, for an incident that a probe resolved
 Kind = Literal["unrecovered_execution", "chronic_unsafe_input", "systemic_failure"]
 
 

@@ -7,7 +7,7 @@ from auditor.model.findings import Finding
 from auditor.model.time import to_micros
 from auditor.store.database import Database, json_list
 from auditor.store.findings import Findings
-from auditor.store.incidents import Incident, Incidents
+from auditor.store.incidents import THE_GUARD, Incident, Incidents
 from auditor.store.runs import Run, Runs
 from auditor.store.scope import OPEN, Scope
 
@@ -17,7 +17,6 @@ _FAIL = "'fail:' || actions.id || ':' || failed_run"
 _FAILED = f"failed_run IS NOT NULL AND {_UNTOLD.format(_FAIL)} AND {OPEN.where}"
 _INCIDENT, _RUN = "'incident:' || id", "'run:' || runs.id"
 _WORST = 5
-THE_GUARD = "the guard"  # in place of a person, for an incident that a probe resolved
 
 
 @dataclass

@@ -67,6 +67,8 @@ def test_bad_bodies_are_refused_with_the_cause(served):
         ("", b'{"action": "a", "target": "\\ud800"}', 422, "not UTF-8"),
         ("", b'{"check": "payment_refnd"}', 422, "the nearest is 'payment_refund'"),
         ("", b'{"check": "payment_refund", "amount": 5}', 422, "needs a currency"),
+        ("", b'{"check": "payment_refund", "amount": 5, "currency": "$"}', 422, "such as USD"),
+        ("", b'{"check": "payment_refund", "amount": 5, "currency": "euro"}', 422, "ISO code"),
         ("", b'{"action_id": "x", "action": "a", "target": "t"}', 409, "something else"),
         ("", b" " * 70_000, 413, "at most"),
         ("", iter([b" " * 40_000] * 2), 413, "at most"),
