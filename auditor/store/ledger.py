@@ -105,12 +105,13 @@ class Ledger:
         """
         db = self._db
         db.execute("DROP TABLE IF EXISTS temp.grown")
+        db.execute("CREATE TEMP TABLE grown (agent, action_id, UNIQUE (action_id, agent))")
         db.execute(
-            "CREATE TEMP TABLE grown AS SELECT agent, action_id FROM ledger NOT INDEXED WHERE id"
-            " BETWEEN ? AND ? AND origin = 'agent' GROUP BY 1, 2 ORDER BY min(at), 1, 2",
+            "INSERT OR IGNORE INTO grown SELECT agent, action_id FROM ledger NOT INDEXED"
+            " WHERE id BETWEEN ? AND ? AND origin = 'agent' ORDER BY at, 1, 2",
             (rows.start, rows.stop - 1),
         )
-        db.executemany("INSERT INTO grown VALUES (?, ?)", also)
+        db.executemany("INSERT OR IGNORE INTO grown VALUES (?, ?)", also)
         [(count,)] = db.execute("SELECT count(*) FROM grown")
         for start in range(0, count, _BATCH):
             found = db.execute(

@@ -3,6 +3,7 @@
 import base64
 import json
 import secrets
+from io import BytesIO
 from pathlib import Path
 from threading import local
 from typing import Any
@@ -11,7 +12,6 @@ import httpx
 import requests
 from coinbase.jwt_generator import build_jwt
 from coinbase.rest import RESTClient
-from pydantic import BaseModel
 from requests.adapters import BaseAdapter
 
 from auditor.connectors.coinbase import KEY_FILE_VARIABLE, PREFIX, CoinbaseOptions
@@ -41,39 +41,33 @@ class Client:
         }
         self._sdk.session.trust_env = False
         self._sdk.session.mount("https://", _Adapter(self))
-        self._shape = local()  # of the reply that this thread is waiting for
+        self._call = local()  # the shape of the reply that this thread is waiting for, and then it
 
     def get(self, path: str, params: dict[str, Any], shape: type[Reply]) -> Reply:
-        self._shape.value = shape
-        reply: Reply = self._sdk.get(PREFIX + path, params)
+        self._call.shape = shape
+        self._sdk.get(PREFIX + path, params)
+        reply: Reply = self._call.reply
         return reply
 
-    def send(self, prepared: requests.PreparedRequest) -> BaseModel:
+    def send(self, prepared: requests.PreparedRequest) -> None:
         # The SDK always writes https, and gives each GET a body that means nothing.
         url = httpx.URL(prepared.url or "").copy_with(scheme=self._scheme)
         method = prepared.method or ""
         http = Http(self._wire, lambda _: self._sdk.set_headers(method, url.path), self._advice)
-        reply: BaseModel = http.send(httpx.Request(method, url), self._shape.value)
-        return reply
-
-
-class _Relayed(requests.Response):
-    """Hands the stack's reply back through the SDK, which would parse it twice and log errors."""
-
-    def __init__(self, reply: BaseModel) -> None:
-        super().__init__()
-        self.status_code, self._reply = 200, reply
-
-    def json(self, **kwargs: Any) -> BaseModel:
-        return self._reply
+        self._call.reply = http.send(httpx.Request(method, url), self._call.shape)
 
 
 class _Adapter(BaseAdapter):
+    """Hands each reply back beside the SDK, which would parse it twice and put it in its log."""
+
     def __init__(self, client: Client) -> None:
         self._client = client
 
     def send(self, request: requests.PreparedRequest, *_: Any, **__: Any) -> requests.Response:
-        return _Relayed(self._client.send(request))
+        self._client.send(request)
+        empty = requests.Response()
+        empty.status_code, empty.raw = 200, BytesIO(b"{}")
+        return empty
 
     def close(self) -> None:
         pass
