@@ -3,6 +3,7 @@
 import random
 
 from benchmarks.measure import measure, stage, times, work
+from tests.harness import DAY
 from tests.support import STRIPE_FOOTPRINT, Support, paid_back, refunded
 
 
@@ -21,14 +22,22 @@ def partial(count, others, days, real_limits=False, more=False):
             measure("then `check` of one", s, "check", *one)
 
 
-def workflow(count, named, real_limits=False, more=False):
+def resell(s, at):
+    email, phone = "reseller@example.com", "+14155550100"
+    sale = s.sell(at, email=email, phone=phone)
+    sale.ticket, sale.phone = s.zendesk.ticket(at, email), phone
+    return sale
+
+
+def workflow(count, named, real_limits=False, more=False, days=1, one_customer=False):
     with stage(Support, real_limits) as s:
         s.settings, claims = STRIPE_FOOTPRINT, []
-        for n, at in enumerate(times(random.Random(count), count, 1)):
-            sale = s.refund(s.sell(), at)
+        for n, at in enumerate(times(random.Random(count), count, days)):
+            sale = s.refund((resell if one_customer else Support.sell)(s, at - 5 * DAY), at)
             ids = {"refund": sale.refund, "ticket": sale.ticket, "message": sale.message}
             claims.append(refunded(f"r{n}", sale, at, **ids if named else {}))
-        measure(f"`refund_workflow`: {work(count, 1, named, real_limits)}", s, "run", claims=claims)
+        label = work(count, days, named, real_limits) + ", all for one customer" * one_customer
+        measure(f"`refund_workflow`: {label}", s, "run", claims=claims)
         if more:
             measure("then `run` again, all still watched", s, "run")
             s.db.unlink()
@@ -43,3 +52,4 @@ def main():
     workflow(1000, named=True, real_limits=True, more=True)
     workflow(1000, named=False, real_limits=True)
     workflow(10_000, named=False)
+    workflow(2000, named=False, days=20, one_customer=True)
