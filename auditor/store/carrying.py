@@ -15,6 +15,8 @@ _BY_KEY = (
     "record_keys k CROSS JOIN records r ON r.row = k.record"
     " WHERE k.stream = w.stream AND k.key = w.key AND k.value = w.value"
 )
+_BY_ITS_ID = "o.key = 'id' AND o.value = r.id"
+_STATE = "coalesce(json_extract(r.body, '$.state'), 'done')"
 # By its key, or in a window. What came after the reading is among the changes.
 _COVERED = " OR ".join(
     f"EXISTS (SELECT 1 FROM coverage c WHERE c.stream = w.stream AND (c.key, c.value) = {read_by}"
@@ -22,6 +24,8 @@ _COVERED = " OR ".join(
     " AND c.read_at >= :since)"
     for read_by in ("(w.key, w.value)", "('', '')")
 )
+# For an action that needs its own read, which a record that is carried would seem to have had.
+_AWAITED = "EXISTS (SELECT 1 FROM wants o WHERE o.stream = w.stream AND NOT o.patient AND {})"
 
 
 class Carrying:
@@ -58,9 +62,12 @@ class Carrying:
         terms = [
             _WAITING,
             "w.value NOT IN changed",
+            f"NOT {_AWAITED.format('o.key = w.key AND o.value = w.value')}",
             f"NOT EXISTS (SELECT 1 FROM {answers} AND (r.read_at < :since OR r.id IN changed"
-            " OR coalesce(json_extract(r.body, '$.state'), 'done') NOT IN ('done', 'void')))",
-            *[f"EXISTS (SELECT 1 FROM {answers})"] * (not absence),
+            f" OR {_STATE} NOT IN ('done', 'void') OR {_AWAITED.format(_BY_ITS_ID)}))",
+            # Under a key, a void record is as good as none: a retry may join it.
+            *[f"EXISTS (SELECT 1 FROM {answers} AND (w.key = 'id' OR {_STATE} = 'done'))"]
+            * (not absence),
             *[f"({_COVERED})"] * (key != "id"),
         ]
         find = f"SELECT id FROM wants w NOT INDEXED WHERE {' AND '.join(terms)} LIMIT {_BATCH}"

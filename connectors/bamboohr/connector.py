@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
 from auditor.connectors.bamboohr import BambooOptions
-from auditor.connectors.bamboohr.api import PAGE, Api, Row
+from auditor.connectors.bamboohr.api import PAGE, Api, Listed, Row
 from auditor.connectors.bamboohr.history import history
 from auditor.connectors.batching import gathered
 from auditor.connectors.records.hr import Employee, Employment
@@ -21,6 +21,7 @@ _FEW = 10  # employees, beyond which everyone's table is read at once
 class BambooHR:
     def __init__(self, options: BambooOptions, access: Access) -> None:
         self._api, self._options = Api(options, access), options
+        self._matched: dict[str, Listed] = {}  # as the list showed them in this run
 
     def read(self, request: Request) -> Iterator[Page]:
         digests = sought(request, self._options.join)
@@ -29,10 +30,13 @@ class BambooHR:
         yield from self._employment(request)
 
     def _by_email(self, request: Request, digests: set[str]) -> Iterator[tuple[str, str]]:
-        for page in self._api.employees("workEmail"):
+        for page in self._api.employees("workEmail,hireDate"):
             if page and all("workEmail" in person.restricted for person in page):
                 raise ReadError("it hides work e-mail addresses; let the key's user view them")
-            yield from ((p.work_email, p.employee_id) for p in page if p.work_email in digests)
+            for person in page:
+                if person.work_email in digests:
+                    self._matched[person.employee_id] = person
+                    yield person.work_email, person.employee_id
 
     def _by_number(self, request: Request, digests: set[str]) -> list[tuple[str, str]]:
         """Each number takes a request, so those who matched before are tried first."""
@@ -53,8 +57,10 @@ class BambooHR:
         wanted = {want.value for want in request.wants(Employment, "employee")}
         everyone = self._rows(["all"], wanted) if len(wanted) > _FEW else None
         for stored in histories(request, PAGE):
-            listed = self._api.employees("hireDate", list(stored))
-            people = {p.employee_id: p for page in listed for p in page}
+            people = {id: self._matched[id] for id in stored if id in self._matched}
+            if unlisted := [id for id in stored if id not in people]:
+                listed = self._api.employees("hireDate", unlisted)
+                people |= {p.employee_id: p for page in listed for p in page}
             rows = self._rows(wanted & {*people}, wanted) if everyone is None else everyone
             spans, coverage = [], []
             for id, earlier in stored.items():

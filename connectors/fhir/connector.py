@@ -56,7 +56,7 @@ class Fhir:
 
     def read(self, request: Request) -> Iterator[Page]:
         self._request = request
-        self._following.carry(request)
+        yield from self._following.carry(request)
         for want in request.wants(Booking, ""):
             try:
                 yield from self._sweep(want)

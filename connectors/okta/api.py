@@ -11,7 +11,14 @@ from pydantic import RootModel
 
 from auditor.connectors.okta import OktaOptions
 from auditor.connectors.okta.auth import GOVERNANCE_SCOPE, signer
-from auditor.connectors.okta.replies import AccessRequest, AccessRequests, Event, Events
+from auditor.connectors.okta.replies import (
+    AccessRequest,
+    AccessRequests,
+    Event,
+    Events,
+    People,
+    Person,
+)
 from auditor.connectors.quoting import quoted
 from auditor.connectors.transport.http import Http, Reply, if_found, paged
 from auditor.connectors.vendor import Access
@@ -73,6 +80,10 @@ class Api:
     def search(self, what: str, search: str, shape: type[RootModel[list[T]]]) -> Iterator[list[T]]:
         """Unlike the plain list, a search finds deactivated users too."""
         return self._listed(what, {"search": search, "limit": 200}, shape)
+
+    def users_updated(self, since: datetime, and_user: str) -> Iterator[list[Person]]:
+        search = f'lastUpdated gt "{_stamp(since)}" or id eq {quoted(and_user)}'
+        return self.search("users", search, People)
 
     def first(self, what: str, shape: type[RootModel[list[T]]]) -> list[T]:
         return next(self._listed(what, {"limit": 1}, shape))

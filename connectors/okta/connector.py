@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from auditor.connectors.okta import OktaOptions
 from auditor.connectors.okta.api import Api
 from auditor.connectors.okta.directory import GROUPS, USERS, Directory
+from auditor.connectors.okta.following import Following
 from auditor.connectors.okta.grants import Grants
 from auditor.connectors.okta.memberships import Memberships
 from auditor.connectors.vendor import Access
@@ -15,10 +16,12 @@ class Okta:
     def __init__(self, options: OktaOptions, access: Access) -> None:
         api = Api(options, access)
         self._directory = Directory(api)
+        self._following = Following(api)
         self._grants = Grants(api, self._directory, options.governance)
         self._memberships = Memberships(api)
 
     def read(self, request: Request) -> Iterator[Page]:
+        yield from self._following.carry(request)
         yield from self._directory.read(request, USERS)
         yield from self._directory.read(request, GROUPS)
         yield from self._grants.read(request)

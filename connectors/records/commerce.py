@@ -20,6 +20,7 @@ class Order(Record, frozen=True, kw_only=True):
     digests: tuple[str, ...]
     phones: tuple[str, ...] | Unknown
     about: tuple[str, ...] | Unknown
+    partial: bool = False  # the shop hid some of the customer's contacts
 
     def describe(self) -> str:
         return f"order {self.name}"

@@ -18,6 +18,7 @@ from auditor.connectors.shopify.replies import (
     Dated,
     Envelope,
     Error,
+    Listed,
     OrderReply,
     Orders,
     Owned,
@@ -31,7 +32,7 @@ from auditor.model.errors import ReadError
 from auditor.model.time import iso
 
 T = TypeVar("T")
-_MOST_IDS, _MOST_NAMES, _FIRST_BATCH = 250, 50, 25
+_MOST_IDS, _MOST_NAMES, FIRST_BATCH = 250, 50, 25
 _MOST_COST = 950  # of the 1,000 points that one query may ask for
 _CONTACTS = {"email", "phone", "shippingAddress", "billingAddress", "customer"}
 
@@ -86,13 +87,13 @@ class Api:
             "actors": "app" in access.marks,
         }
         self._retries, self._replaying = options.retries, access.replaying
-        self._batch = dict.fromkeys([queries.BY_ID, queries.BY_NAME], _FIRST_BATCH)
+        self._batch = dict.fromkeys([queries.BY_ID, queries.BY_NAME], FIRST_BATCH)
         self._cost, self._ready = 0.0, 0.0  # of the last query; when the next like it may go
         self.denied: set[str] = set()  # the fields of contacts that the app may not see
 
     @cached_property
     def scopes(self) -> list[str]:
-        scopes = self._query(queries.SCOPES, {}, Scopes).current_app_installation.access_scopes
+        scopes = self.query(queries.SCOPES, {}, Scopes).current_app_installation.access_scopes
         return [scope.handle for scope in scopes]
 
     @property
@@ -101,10 +102,19 @@ class Api:
         granted = shopify.ApiAccess([scope for scope in self.scopes if scope.endswith("_orders")])
         return bool(granted.covers(shopify.ApiAccess("read_all_orders")))
 
+    @property
+    def sees_disputes(self) -> bool:
+        return any(scope.endswith("_shopify_payments_disputes") for scope in self.scopes)
+
+    @property
+    def orders_per_request(self) -> int:
+        """As far as the cost of a full batch has shown."""
+        return self._batch[queries.BY_ID]
+
     def orders_by_id(self, ids: Iterable[str]) -> Iterator[list[OrderReply]]:
         def read(batch: list[str]) -> list[OrderReply]:
             variables = {"ids": _gids("Order", batch), **self._switches}
-            found = self._query(queries.BY_ID, variables, Nodes[OrderReply | None])
+            found = self.query(queries.BY_ID, variables, Nodes[OrderReply | None])
             return _present(found, batch)
 
         return self._in_batches(queries.BY_ID, ids, _MOST_IDS, read)
@@ -122,10 +132,17 @@ class Api:
         variables = {"query": f"updated_at:>='{iso(start)}'"}
         return self._orders(queries.UPDATED, variables, Orders[Changed])
 
+    def listed(self, query: str, terms: str, item: type[T]) -> Iterator[list[T]]:
+        def fetch(after: str | None) -> tuple[list[T], str | None]:
+            shape = Listed[item]  # type: ignore[valid-type]
+            return self.query(query, {"query": terms, "after": after}, shape).listed.page()
+
+        return paged(fetch, "changes")
+
     def owners(self, kind: str, ids: Iterable[str]) -> Iterator[str]:
         """The orders of these refunds or transactions."""
         for batch in chunked(ids, _MOST_IDS):
-            found = self._query(queries.OWNERS, {"ids": _gids(kind, batch)}, Nodes[Owned | None])
+            found = self.query(queries.OWNERS, {"ids": _gids(kind, batch)}, Nodes[Owned | None])
             orders = (node.order or node.paid for node in _present(found, batch))
             yield from (order.number for order in orders if order)
 
@@ -133,7 +150,7 @@ class Api:
         times: dict[str, datetime] = {}
         for batch in chunked(ids, _MOST_IDS):
             variables = {"ids": _gids("ShopifyPaymentsDispute", batch)}
-            found = self._query(queries.DISPUTES, variables, Nodes[Dated | None])
+            found = self.query(queries.DISPUTES, variables, Nodes[Dated | None])
             times |= {node.number: node.initiated_at for node in _present(found, batch)}
         return times
 
@@ -141,7 +158,7 @@ class Api:
         self, query: str, variables: dict[str, Any], shape: type[Orders[T]]
     ) -> Iterator[list[T]]:
         def fetch(after: str | None) -> tuple[list[T], str | None]:
-            page: Connection[T] = self._query(query, {**variables, "after": after}, shape).orders
+            page: Connection[T] = self.query(query, {**variables, "after": after}, shape).orders
             return page.page()
 
         return paged(fetch, "orders")
@@ -166,7 +183,7 @@ class Api:
             waiting = waiting[len(batch) :]
             yield items
 
-    def _query(self, query: str, variables: dict[str, Any], shape: type[T]) -> T:
+    def query(self, query: str, variables: dict[str, Any], shape: type[T]) -> T:
         body = {"query": query, "variables": variables}
         for _ in range(1 + self._retries):
             if not self._replaying:

@@ -12,6 +12,7 @@ from auditor.connectors.records.payments import Dispute, Payment, Refund
 from auditor.connectors.refunding import with_history
 from auditor.connectors.shopify import ShopifyOptions
 from auditor.connectors.shopify.api import Api, DeniedError
+from auditor.connectors.shopify.following import Following
 from auditor.connectors.shopify.replies import OrderReply
 from auditor.connectors.shopify.translate import to_dispute, to_records
 from auditor.connectors.vendor import Access
@@ -43,10 +44,12 @@ class Shopify:
         self._api, self._field = Api(options, access), options.payment_field
         self._missing: set[str] = set()  # ids that this run has found no order for
         self._disputed: dict[str, OrderReply] = {}
+        self._following = Following(self._api, self._fetch)
         self._request: Request
 
     def read(self, request: Request) -> Iterator[Page]:
         self._request = request
+        yield from self._following.carry(request, self._missing)
         for wants in self._wants(Order, "names"):
             yield from self._by_name(wants)
         for type, key in _BY_ORDER:
@@ -70,14 +73,18 @@ class Shopify:
         records = [record for order in orders for record in to_records(order, self._field, denied)]
         refunds = with_history([r for r in records if isinstance(r, Refund)], self._request)
         others = (record for record in records if not isinstance(record, Refund))
-        return Page([*sorted(others, key=lambda record: record.type_name), *refunds])
+        read = [Coverage(Order, Want("id", order.number)) for order in orders]
+        return Page([*sorted(others, key=lambda record: record.type_name), *refunds], read)
 
     def _fetch(self, ids: Iterable[str]) -> Iterator[Page]:
-        """Those of these orders that this run has not asked for."""
+        """Those of these orders that this run has not asked for.
+
+        That goes by coverage, as an order that was carried is fresh without having been read.
+        """
         asked = [id for id in dict.fromkeys(ids) if is_number(id) and id not in self._missing]
-        read = self._request.recall(Order, asked)
-        yield from map(self._page, self._api.orders_by_id(id for id in asked if id not in read))
-        self._missing |= set(asked) - self._request.recall(Order, asked).keys()
+        unread = self._request.uncovered(Order, "id", asked)
+        yield from map(self._page, self._api.orders_by_id(unread))
+        self._missing.update(self._request.uncovered(Order, "id", unread))
 
     def _absence(self, what: str, seen_before: bool) -> Unknown | None:
         """Why something that Shopify does not show may exist all the same."""
@@ -100,7 +107,8 @@ class Shopify:
 
         def known(fresh: bool) -> dict[str, Order]:
             orders = self._request.recall_by(Order, "names", names, fresh)
-            return {name: order for order in orders for name in order.names}
+            shown = (order for order in orders if not (fresh and order.id in self._missing))
+            return {name: order for order in shown for name in order.names}
 
         stored = known(fresh=False)
         yield from self._fetch(stored[name].id if name in stored else name for name in names)
@@ -116,6 +124,10 @@ class Shopify:
     def _refunds(self, wants: list[Want]) -> Iterator[Page]:
         ids = dict.fromkeys(want.value for want in wants)
         stored, read = (self._request.recall(Refund, ids, fresh) for fresh in (False, True))
+        # A refund is fresh too if it was carried for another action's sake.
+        yield from self._fetch(
+            r.order for r in self._request.recall(commerce.Refund, read, False).values()
+        )
         unread = (id for id in ids if id not in read and is_number(id))
         yield from self._fetch(self._api.owners("Refund", unread))
         read = self._request.recall(Refund, ids)

@@ -31,7 +31,7 @@ def probes(options: ShopifyOptions, access: Access, now: datetime) -> Iterator[P
         return Told("problem", "it hides those older than 60 days; give the app read_all_orders")
 
     def disputes() -> Told:
-        if any(scope.endswith("_shopify_payments_disputes") for scope in api.scopes):
+        if api.sees_disputes:
             return Told("ok", "the app has read_shopify_payments_disputes")
         return Told("warning", "to date them, give the app read_shopify_payments_disputes")
 

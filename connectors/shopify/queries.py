@@ -66,6 +66,32 @@ query Disputes($ids: [ID!]!) {
   nodes(ids: $ids) { id ... on ShopifyPaymentsDispute { initiatedAt } }
 }""")
 
+COUNTS = _compact("""
+query Counts($updated: String!, $events: String!, $ever: String!) {
+  orders: ordersCount(query: $updated, limit: null) { count precision }
+  customers: customersCount(query: $updated, limit: null) { count precision }
+  events: eventsCount(query: $events) { count precision }
+  ever: eventsCount(query: $ever) { count precision }
+}""")
+
+
+def _listing(name: str, field: str, fields: str, sort: str = "") -> str:
+    return _compact(f"""
+    query {name}($query: String!, $after: String) {{
+      listed: {field}(query: $query, first: 250, after: $after{sort and f", sortKey: {sort}"}) {{
+        nodes {{ {fields} }}
+        pageInfo {{ hasNextPage endCursor }}
+      }}
+    }}""")
+
+
+_THEIR_ORDERS = "orders(first: 250) { nodes { id } pageInfo { hasNextPage endCursor } }"
+ORDER_IDS = _listing("OrderIds", "orders", "id", "UPDATED_AT")
+EVENTS = _listing("Events", "events", "... on BasicEvent { subjectId }", "CREATED_AT")
+BUYERS = _listing("Buyers", "customers", f"id {_THEIR_ORDERS}", "UPDATED_AT")
+DISPUTED = _listing("Disputed", "disputes", "id order { id }")
+
 SCOPES = "query Scopes { currentAppInstallation { accessScopes { handle } } }"
 
-QUERIES = frozenset([BY_ID, BY_NAME, UPDATED, OWNERS, DISPUTES, SCOPES])
+_CHANGES = (COUNTS, ORDER_IDS, EVENTS, BUYERS, DISPUTED)
+QUERIES = frozenset([BY_ID, BY_NAME, UPDATED, OWNERS, DISPUTES, SCOPES, *_CHANGES])

@@ -144,6 +144,34 @@ class Orders(Part, Generic[T]):
     orders: Connection[T]
 
 
+class Listed(Part, Generic[T]):
+    listed: Connection[T]
+
+
+class Happening(Part):
+    subject_id: str
+
+    @property
+    def order(self) -> str:
+        return self.subject_id.rpartition("/")[2]
+
+
+class Buyer(Node):
+    orders: Connection[Node]
+
+
+class Count(Part):
+    count: int
+    precision: str
+
+
+class Counts(Part):
+    orders: Count
+    customers: Count
+    events: Count
+    ever: Count
+
+
 class Scope(Part):
     handle: str
 

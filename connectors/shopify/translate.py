@@ -126,6 +126,7 @@ def _order(
         digests=digests,
         phones=hidden or (_NO_PROFILE if denied and not phones else phones),
         about=hidden or (_NO_PROFILE if denied and not emails else (*digests, *emails, *phones)),
+        partial=bool(denied),
     )
 
 

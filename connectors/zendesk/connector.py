@@ -12,6 +12,7 @@ from auditor.connectors.vendor import Access
 from auditor.connectors.zendesk import ZendeskOptions
 from auditor.connectors.zendesk.api import Api
 from auditor.connectors.zendesk.directory import Directory
+from auditor.connectors.zendesk.following import Following
 from auditor.model.errors import ReadError
 from auditor.model.reading import UNDATED, Coverage, Page, Request, Want
 from auditor.model.time import ALWAYS, TICK, Period, Periods
@@ -29,6 +30,7 @@ class Zendesk:
     def __init__(self, options: ZendeskOptions, access: Access) -> None:
         self._api = Api(options, access)
         self._directory = Directory(self._api)
+        self._following = Following(self._directory, _TYPES)
         self._may_export, self._exported = True, Periods()
         self._audited: dict[int, Unknown | None] = {}  # each ticket read singly, and its gap
         self._deleted: dict[type[OnTicket], Periods]  # when deleted tickets were worked on
@@ -43,6 +45,8 @@ class Zendesk:
             yield from self._search(searched)
         for wants in chunked(self._wants("", "about"), _CHUNK):
             yield Page(coverage=[c for type, want in wants for c in self._searched(type, want)])
+        unexported = (want for _, want in self._wants("ticket") if not self._is_exported(want))
+        yield from self._following.carry(request, {want.value for want in unexported})
         for wants in chunked(self._wants("ticket"), _CHUNK):
             yield from self._by_ticket(wants)
 

@@ -2,9 +2,10 @@
 
 import pytest
 
+from tests.connectors.twins import Twins
 from tests.fakes.server import Reply
 from tests.harness import DAY, HOUR, NIGHT, PASS, T0
-from tests.support import STRIPE_FOOTPRINT, paid_back
+from tests.support import STRIPE_FOOTPRINT, paid_back, refunded
 
 COUNT = 80
 UNDONE = ("FAIL", "confirmed", "refund_stands")
@@ -88,3 +89,23 @@ def test_another_accounts_quiet_is_not_taken_for_ours(watched):
     watched.stripe.charge(T0, account=watched.stripe.other_account)
     watched.environ["STRIPE_API_KEY"] = watched.stripe.other_key
     assert watched.run(now=NIGHT + DAY).summary["stale"] == COUNT
+
+
+def test_a_last_read_is_not_spared_for_a_later_refund_of_the_same_payment(watched):
+    s, (oldest, charge) = watched, watched.made[-1]
+    s.pay_back(T0, 500, charge)
+    s.run([paid_back("later", None, charge, T0, "5")], now=NIGHT + DAY)
+    s.stripe.set_status(oldest, NIGHT + DAY + HOUR, "failed")
+    silent = Reply(200, {"object": "list", "data": [], "has_more": False})
+    s.stripe.fault = lambda request: silent if request.path == "/v1/events" else None
+    assert failures(s.run(now=NIGHT + 23 * DAY)) == {f"r{COUNT - 1}": UNDONE}
+
+
+def test_an_order_whose_only_charge_failed_is_read_for_a_retry(s):
+    twins, sales = Twins(s), [s.refund(s.sell()) for _ in range(COUNT)]
+    declined = s.stripe.charge(T0 - DAY, 8000, status="failed")
+    sales.append(s.refund(s.sell(payment_id=declined.payment_intent), omit=["refund"]))
+    claims = [refunded(f"r{n}", sale) for n, sale in enumerate(sales)]
+    assert twins.night(0, claims)[f"r{COUNT}"][0] == "UNKNOWN"
+    s.stripe.charge(NIGHT + HOUR, 8000, payment_intent=declined.payment_intent)
+    assert twins.night(1)[f"r{COUNT}"][0] == "FAIL"

@@ -31,6 +31,7 @@ class FakeOkta(FakeServer, Org, Auth):
 
     Builders (those that return an event take by=, result= and lag=, its delay in reaching the log):
       user(login, at, name=, email=, employee_number=, status=), group(name, at, kind=)
+      edit_user(user, at, email=, employee_number=)
       add_member(user, group, at), remove_member(user, group, at)
       deactivate, suspend, unsuspend, reactivate, delete_user(user, at), delete_group(group, at)
           none of these logs a removal from a group

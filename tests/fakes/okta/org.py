@@ -47,7 +47,15 @@ class User(Entity):
     email: str
     employee_number: str | None
     statuses: list = field(repr=False)
+    edits: list = field(default_factory=list, repr=False)
     type = "User"
+
+    def profile(self, name, now):
+        made = (fields[name] for at, fields in self.edits if at <= now and name in fields)
+        return [getattr(self, name), *made][-1]
+
+    def last_updated(self, now):
+        return max([self.status(now)[0], *(at for at, _ in self.edits if at <= now)])
 
     def status(self, now):
         """When it last changed, and to what."""
@@ -149,6 +157,12 @@ class Org:
         for value in {user.id, login, email, employee_number} - {None}:
             self._users_by[value.lower()].append(user)
         return user
+
+    def edit_user(self, user, at, **fields):
+        insort(user.edits, (at, fields), key=lambda edit: edit[0])
+        for value in fields.values():
+            self._users_by[value.lower()].append(user)
+        return self.event("user.account.update_profile", at, user, by=self.admin)
 
     def group(self, name, at=LONG_AGO, *, kind="OKTA_GROUP"):
         group = Group(self._id("00g"), name, at, kind)

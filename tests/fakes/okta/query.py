@@ -24,11 +24,13 @@ EVENT = {
 USER = {
     "id": lambda user, now: user.id,
     "status": lambda user, now: user.status(now)[1],
-    "lastupdated": lambda user, now: user.status(now)[0],
+    "lastupdated": lambda user, now: user.last_updated(now),
     "profile.login": lambda user, now: user.login,
-    "profile.email": lambda user, now: user.email,
+    "profile.email": lambda user, now: user.profile("email", now),
 }
-USER_SEARCH = USER | {"profile.employeenumber": lambda user, now: user.employee_number}
+USER_SEARCH = USER | {
+    "profile.employeenumber": lambda user, now: user.profile("employee_number", now)
+}
 GROUP = {"id": lambda group, now: group.id, "type": lambda group, now: group.kind}
 GROUP_SEARCH = GROUP | {"profile.name": lambda group, now: group.name}
 REQUEST = {

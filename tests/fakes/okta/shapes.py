@@ -73,10 +73,10 @@ def user_json(user, now):
         "secondEmail": "secret@home.example",
         "streetAddress": "1 Secret Street",
         "login": user.login,
-        "email": user.email,
+        "email": user.profile("email", now),
     }
-    if user.employee_number:
-        profile["employeeNumber"] = user.employee_number
+    if number := user.profile("employee_number", now):
+        profile["employeeNumber"] = number
     return {
         "id": user.id,
         "status": status,
@@ -84,13 +84,13 @@ def user_json(user, now):
         "activated": None if status == "STAGED" else _time(user.created),
         "statusChanged": None if status == "STAGED" else _time(changed),
         "lastLogin": None,
-        "lastUpdated": _time(changed),
+        "lastUpdated": _time(user.last_updated(now)),
         "passwordChanged": _time(user.created),
         "type": {"id": "oty0000001DefaultTyp"},
         "profile": profile,
         "credentials": {
             "password": {},
-            "emails": [{"value": user.email, "status": "VERIFIED", "type": "PRIMARY"}],
+            "emails": [{"value": profile["email"], "status": "VERIFIED", "type": "PRIMARY"}],
             "provider": {"type": "OKTA", "name": "OKTA"},
         },
         "_links": {"self": {"href": f"{SITE}/api/v1/users/{user.id}"}},

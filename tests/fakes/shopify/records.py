@@ -31,6 +31,18 @@ class Record:
         return max(past, key=itemgetter(0))[1]
 
 
+class Customer(Record):
+    def updated_at(self, now):
+        times = [*(order.at for order in self.orders), *(at for at, _ in self.edits)]
+        return max((at for at in times if at <= now), default=None)
+
+
+def edited(record, name, usual, now):
+    """A field of an order or a customer, as its last edit left it."""
+    edits = sorted(record.edits, key=itemgetter(0))
+    return [usual, *(fields[name] for at, fields in edits if at <= now and name in fields)][-1]
+
+
 class Order(Record):
     def __init__(self, typename, number, at, **fields):
         super().__init__(typename, number, at, **fields)
@@ -38,15 +50,20 @@ class Order(Record):
         self.test, self.note, self.tags = False, None, []
         self.payment = self.cancellation = None
         self.transactions, self.refunds, self.fulfillments = [], [], []
-        self.disputes, self.events = [], []
+        self.disputes, self.events, self.edits = [], [], []
+        self.deleted = None
 
     def in_shop_money(self, amount):
         converted = amount * self.shop_total / self.total if self.total else amount
         unit = Decimal(10) ** -_DECIMALS.get(self.shop_currency, 2)
         return converted.quantize(unit, ROUND_HALF_UP)
 
-    def updated_at(self, now):
-        return max(event.at for event in self.events if event.at <= now)
+    def updated_at(self, now, by_events=True):
+        times = [self.at, *(at for at, _ in self.edits), *(e.at for e in self.events if by_events)]
+        return max(at for at in times if at <= now)
+
+    def exists(self, now):
+        return self.at <= now and not (self.deleted and self.deleted <= now)
 
     def cancelled(self, now):
         return self.cancellation is not None and self.cancellation.at <= now

@@ -1,10 +1,11 @@
 """The builders with which a test says what happens in the shop, and when."""
 
 import threading
+import zlib
 from collections import Counter
 from decimal import Decimal
 
-from .records import Order, Record, until
+from .records import Customer, Order, Record, until
 
 _FIRST_IDS = {
     "Refund": 1_000_000_000_001,
@@ -27,6 +28,7 @@ class Store:
         self.shop = "acme.myshopify.com"
         self.currency = "USD"
         self.orders = []
+        self.customers = {}
         self.records = {}
         self._counts = Counter()
         self._lock = threading.RLock()
@@ -67,10 +69,25 @@ class Store:
                 attributes=dict(attributes or {}),
             )
             self.orders.append(order)
+            order.customer = self._customer(email or order.id, at)
+            order.customer.orders.append(order)
             self._event(order, at, "placed")
             status = "SUCCESS" if paid else "PENDING"
             order.payment = self.pay(order, at, status=status, payment_id=payment_id)
             return order
+
+    def edit(self, order, at, **fields):
+        """Its `email`, `phone` or `attributes`. Nothing promises an event for that."""
+        order.edits.append((at, fields))
+
+    def edit_customer(self, order, at, **fields):
+        """The `email` or `phone` in the profile. Nothing promises that it updates their orders."""
+        order.customer.edits.append((at, fields))
+
+    def delete(self, order, at):
+        with self._lock:
+            order.deleted = at
+            self._event(order, at, "destroy", by_staff=True)
 
     def pay(
         self, order, at, amount=None, kind="SALE", status="SUCCESS", gateway=None, payment_id=None
@@ -151,6 +168,12 @@ class Store:
         order.transactions.append(transaction)
         self.set_status(transaction, at, status)
         return transaction
+
+    def _customer(self, name, at):
+        if name not in self.customers:
+            number = 6_000_000_000_000 + zlib.crc32(name.encode())
+            self.customers[name] = Customer("Customer", number, at, orders=[], edits=[])
+        return self.customers[name]
 
     def _event(self, order, at, action, app=None, by_staff=False):
         event = self._add("BasicEvent", at, order=order, action=action, app=app, by_staff=by_staff)

@@ -5,7 +5,7 @@ from datetime import UTC, timedelta
 
 from .errors import ShopifyError, missing_scope, unapproved
 from .paging import by_time, connection, milliseconds
-from .records import settled, until
+from .records import edited, settled, until
 from .search import Search, moment, plain
 
 RECENT = timedelta(days=60)
@@ -15,7 +15,11 @@ ADMIN_APP = "Shopify Web"
 _MANUAL_GATEWAYS = {"manual", "cash", "Cash on Delivery (COD)", "Bank Deposit", "Money Order"}
 _PROTECTED = {"email", "phone", "address1", "emailAddress", "phoneNumber"}
 _FIELD_SCOPES = {
-    "QueryRoot": dict.fromkeys(("order", "orders", "refund"), "read_orders"),
+    "QueryRoot": {
+        **dict.fromkeys(("order", "orders", "ordersCount", "refund"), "read_orders"),
+        **dict.fromkeys(("customers", "customersCount"), "read_customers"),
+        "disputes": "read_shopify_payments_disputes",
+    },
     "Order": {"customer": "read_customers"},
 }
 
@@ -45,14 +49,13 @@ def _derived_gid(typename, text):
     return f"gid://shopify/{typename}/{6_000_000_000_000 + zlib.crc32(text.encode())}"
 
 
-def _customer(order):
-    return {
-        "id": _derived_gid("Customer", order.email or order.id),
-        "defaultEmailAddress": {"emailAddress": order.email} if order.email else None,
-        "defaultPhoneNumber": (
-            {"phoneNumber": order.customer_phone} if order.customer_phone else None
-        ),
-    }
+def _count(rows, limit=10_000):
+    capped = limit is not None and len(rows) > limit
+    return {"count": limit if capped else len(rows), "precision": "AT_LEAST" if capped else "EXACT"}
+
+
+def _second(at):
+    return at.replace(microsecond=0)
 
 
 def _event(event):
@@ -60,6 +63,7 @@ def _event(event):
     return {
         "__typename": "BasicEvent",
         "id": event.gid,
+        "subjectId": event.order.gid,
         "action": event.action,
         "createdAt": _time(event.at),
         "message": f"{event.action.replace('_', ' ').capitalize()}.",
@@ -94,6 +98,12 @@ class View:
             "node": lambda id: self._node("node", id),
             "nodes": lambda ids: [self._node("nodes", gid) for gid in ids],
             "orders": self._orders,
+            "ordersCount": lambda limit, **q: _count(self._matching_orders(**q), limit),
+            "customers": self._customers,
+            "customersCount": lambda limit, **q: _count(self._matching_customers(**q), limit),
+            "events": lambda **arguments: self._events(fake.orders, **arguments),
+            "eventsCount": lambda **q: _count(self._matching_events(fake.orders, **q)),
+            "disputes": self._disputes,
             "currentAppInstallation": {
                 "accessScopes": [{"handle": scope} for scope in sorted(fake.scopes)]
             },
@@ -106,7 +116,8 @@ class View:
 
     def _visible(self, record):
         recent = self._now - record.order.at <= RECENT
-        return record.at <= self._now and (recent or "read_all_orders" in self._scopes)
+        exists = record.at <= self._now and record.order.exists(self._now)
+        return exists and (recent or "read_all_orders" in self._scopes)
 
     def _typed(self, typename, gid):
         if gid.split("/")[3] != typename:
@@ -133,9 +144,15 @@ class View:
             "BasicEvent": _event,
         }[typename](record)
 
-    def _orders(self, sortKey, query=None, **page):
-        # The index chooses and sorts the orders; their fields are read fresh.
-        indexed = self._now - self._fake.search_lag if query else self._now
+    def _indexed(self, query):
+        """The index chooses and sorts; the fields are read fresh."""
+        return self._now - self._fake.search_lag if query else self._now
+
+    def _updated(self, order, now):
+        return order.updated_at(now, self._fake.events_update_orders)
+
+    def _matching_orders(self, query=None):
+        indexed = self._indexed(query)
 
         def states(order):
             cancelled = "cancelled" if order.cancelled(indexed) else "not_cancelled"
@@ -146,17 +163,52 @@ class View:
             None: (plain, lambda order: [plain(order.name), plain(order.email or "")]),
             "name": (plain, lambda order: [plain(order.name)]),
             "id": (int, lambda order: [int(order.id)]),
+            "customer_id": (int, lambda order: [int(order.customer.id)]),
             "status": (plain, states),
-            "created_at": (moment, lambda order: [order.at.replace(microsecond=0)]),
-            "updated_at": (moment, lambda o: [o.updated_at(indexed).replace(microsecond=0)]),
+            "created_at": (moment, lambda order: [_second(order.at)]),
+            "updated_at": (moment, lambda order: [_second(self._updated(order, indexed))]),
         }
         matches = Search(query, fields).matches
-        found = [o for o in self._fake.orders if o.at <= indexed and matches(o)]
+        return [o for o in self._fake.orders if o.at <= indexed and matches(o) and self._visible(o)]
+
+    def _orders(self, sortKey, query=None, **page):
         value = {
             "ID": lambda order: int(order.id),
-            "UPDATED_AT": lambda order: milliseconds(order.updated_at(indexed)),
+            "UPDATED_AT": lambda order: milliseconds(self._updated(order, self._indexed(query))),
         }.get(sortKey, by_time)
-        return connection(filter(self._visible, found), self._order, value, **page)
+        return connection(self._matching_orders(query), self._order, value, **page)
+
+    def _matching_customers(self, query=None):
+        indexed = self._indexed(query)
+        fields = {"updated_at": (moment, lambda customer: [_second(customer.updated_at(indexed))])}
+        known = (c for c in self._fake.customers.values() if c.updated_at(indexed))
+        return list(filter(Search(query, fields).matches, known))
+
+    def _customers(self, sortKey, query=None, **page):
+        def value(customer):
+            updated = customer.updated_at(self._indexed(query))
+            return int(customer.id) if sortKey == "ID" else milliseconds(updated)
+
+        found = self._matching_customers(query)
+        return connection(found, lambda c: self._customer(c.orders[0]), value, **page)
+
+    def _customer(self, order):
+        customer, now = order.customer, self._now
+        email = edited(customer, "email", order.email, now)
+        phone = edited(customer, "phone", order.customer_phone, now)
+        return {
+            "id": customer.gid,
+            "defaultEmailAddress": {"emailAddress": email} if email else None,
+            "defaultPhoneNumber": {"phoneNumber": phone} if phone else None,
+            "orders": lambda **page: connection(
+                filter(self._visible, customer.orders), self._order, **page
+            ),
+        }
+
+    def _disputes(self, query=None, **page):
+        matches = Search(query, {"initiated_at": (moment, lambda d: [_second(d.at)])}).matches
+        disputes = (d for order in self._fake.orders for d in order.disputes if self._visible(d))
+        return connection(filter(matches, disputes), self._dispute, **page)
 
     def _list(self, records, show):
         # `first` cuts a plain list off with no sign of more.
@@ -173,12 +225,12 @@ class View:
             "test": order.test,
             "createdAt": lambda: _time(order.at),
             "processedAt": lambda: _time(order.at),
-            "updatedAt": lambda: _time(order.updated_at(now)),
+            "updatedAt": lambda: _time(self._updated(order, now)),
             "cancelledAt": _time(order.cancellation.at) if cancelled else None,
             "cancelReason": "CUSTOMER" if cancelled else None,
             "closed": lambda: order.closed(now),
-            "email": order.email,
-            "phone": order.phone,
+            "email": edited(order, "email", order.email, now),
+            "phone": edited(order, "phone", order.phone, now),
             "note": order.note,
             "tags": order.tags,
             "currencyCode": order.shop_currency,
@@ -186,8 +238,11 @@ class View:
             "totalPriceSet": _bag(order, order.total),
             "displayFinancialStatus": lambda: order.financial_status(now),
             "displayFulfillmentStatus": lambda: order.fulfillment_status(now),
-            "customAttributes": [{"key": k, "value": v} for k, v in order.attributes.items()],
-            "customer": lambda: _customer(order),
+            "customAttributes": [
+                {"key": k, "value": v}
+                for k, v in edited(order, "attributes", order.attributes, now).items()
+            ],
+            "customer": lambda: self._customer(order),
             "shippingAddress": _address(order, order.shipping_phone),
             "billingAddress": _address(order, None),
             "disputes": self._list(order.disputes, self._dispute_summary),
@@ -198,7 +253,7 @@ class View:
                 "count": len(until(order.transactions, now)),
                 "precision": "EXACT",
             },
-            "events": lambda **arguments: self._events(order, **arguments),
+            "events": lambda **arguments: self._events([order], **arguments),
             "agreements": lambda **page: connection(
                 [order, *until(order.refunds, now)],
                 self._agreement,
@@ -207,14 +262,19 @@ class View:
             ),
         }
 
-    def _events(self, order, sortKey, query=None, **page):
+    def _matching_events(self, orders, query=None):
         fields = {
             "action": (plain, lambda event: [event.action]),
-            "created_at": (moment, lambda event: [event.at.replace(microsecond=0)]),
+            "created_at": (moment, lambda event: [_second(event.at)]),
+            "subject_type": (plain, lambda event: ["order"]),
         }
-        kept = [e for e in until(order.events, self._now) if self._now - e.at <= EVENT_LIFE]
+        now, matches = self._now, Search(query, fields).matches
+        events = (event for order in orders for event in order.events)
+        return [e for e in events if now - EVENT_LIFE <= e.at <= now and matches(e)]
+
+    def _events(self, orders, sortKey, query=None, **page):
         # Real ids rise with time, so both sort keys give this order.
-        return connection(filter(Search(query, fields).matches, kept), _event, **page)
+        return connection(self._matching_events(orders, query), _event, **page)
 
     def _agreement(self, record):
         app = (record.app or ADMIN_APP) if record.typename == "Refund" else "Online Store"

@@ -18,6 +18,7 @@ EVENT_RETENTION = timedelta(days=30)
 EVENT_TYPES = [
     *("refund.created", "refund.updated", "refund.failed"),
     *("charge.dispute.created", "charge.dispute.updated", "charge.dispute.closed"),
+    "charge.updated",
 ]
 _ROUTE = re.compile(r"/v1/(charge|refund|dispute|payment_intent|event)s(?:/([^/]+))?")
 _LIST = {

@@ -62,6 +62,14 @@ class Ledger:
                 intent.charges.append(charge)
             return charge
 
+    def tag(self, charge, at, metadata):
+        """Updates a charge's metadata."""
+        with self._lock:
+            change = at, _strings(metadata)
+            charge.updates = tuple(sorted((*charge.updates, change), key=itemgetter(0)))
+            self._file(charge, metadata_tags(change[1]))
+            self._announce("charge.updated", charge, change)
+
     def refund(
         self,
         charge,

@@ -53,9 +53,11 @@ class Charge(Record):
     payment_intent: str | None
     refunds: tuple = field(default=(), repr=False)
     disputes: tuple = field(default=(), repr=False)
+    updates: tuple = ()
 
     def metadata_at(self, now):
-        return self.metadata
+        made = (update for at, update in self.updates if at <= now)
+        return self.metadata | {k: v for update in made for k, v in update.items()}
 
     def amount_refunded(self, now, failed_count=False):
         made = (refund for refund in self.refunds if refund.at <= now)
@@ -90,5 +92,5 @@ class Dispute(Reversal):
 class Event(Record):
     kind = "event"
     type: str
-    subject: Reversal
+    subject: Reversal | Charge
     change: tuple

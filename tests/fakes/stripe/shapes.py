@@ -66,7 +66,7 @@ def charge_json(charge, now, failed_refunds_count):
         "failure_code": "card_declined" if failed else None,
         "failure_message": "Your card was declined." if failed else None,
         "fraud_details": {},
-        "metadata": charge.metadata,
+        "metadata": charge.metadata_at(now),
         "outcome": {
             "network_status": "declined_by_network" if failed else "approved_by_network",
             "reason": "generic_decline" if failed else None,
@@ -178,18 +178,24 @@ def reversal_json(row, status):
     return (refund_json if row.kind == "refund" else dispute_json)(row, status)
 
 
-def event_json(event, connected):
+def _event_data(event):
+    if event.subject.kind == "charge":
+        return {"object": charge_json(event.subject, event.at, False)}
     history = event.subject.history
     data = {"object": reversal_json(event.subject, event.change[1])}
     if event.type.endswith(".updated"):
         data["previous_attributes"] = {"status": history[history.index(event.change, 1) - 1][1]}
+    return data
+
+
+def event_json(event, connected):
     request = _nulls("id idempotency_key")
     if event.type == "refund.created":
         request = {"id": make_id("req", event.id), "idempotency_key": make_id("key", event.id)}
     return _head(event) | {
         **({"account": event.scope.account} if connected else {}),
         "api_version": API_VERSION,
-        "data": data,
+        "data": _event_data(event),
         "livemode": event.scope.livemode,
         "pending_webhooks": 0,
         "request": request,

@@ -1,0 +1,71 @@
+"""Which orders have changed. No one list of Shopify's is documented to show it all.
+
+Its events tell of payments, refunds, fulfillments and cancellations; `updated_at` of edits to
+the order itself; and the customer's `updated_at` of the contacts in their profile.
+"""
+
+import math
+from collections.abc import Iterable, Iterator
+from datetime import datetime, timedelta
+from typing import TypeVar
+
+from auditor.connectors.following import NoUseError, at_most
+from auditor.connectors.shopify import queries
+from auditor.connectors.shopify.api import Api
+from auditor.connectors.shopify.replies import Buyer, Count, Counts, Happening, Node, Owned
+from auditor.model.time import iso
+
+T = TypeVar("T")
+_PAGE = 250
+_LAG = timedelta(hours=1)  # events trail by up to some minutes, and the search lags too
+_BACKDATED = timedelta(days=30)  # a dispute bears the bank's date, not that of its arrival
+# Any other action counts, as not all are documented.
+_IDLE = ("placed", "confirmed", "mail_sent", "closed")
+_EVENTS = " ".join(["subject_type:ORDER comments:false", *(f"-action:{a}" for a in _IDLE)])
+
+
+def changed_orders(api: Api, since: datetime, requests: float) -> Iterator[str]:
+    """Raises `NoUseError` if that takes more than so many requests."""
+    start = iso(since - _LAG)
+    updated, events = f"updated_at:>='{start}'", f"{_EVENTS} created_at:>='{start}'"
+    counts = api.query(
+        queries.COUNTS, {"updated": updated, "events": events, "ever": _EVENTS}, Counts
+    )
+    lists = counts.orders, counts.events, counts.customers
+    spare = requests - 1 - sum(math.ceil(each.count / _PAGE) for each in lists)
+    # Silence counts only from a filter that does match something.
+    if spare < 0 or not counts.ever.count:
+        raise NoUseError
+
+    def listed(query: str, terms: str, item: type[T], count: Count) -> Iterator[T]:
+        nonlocal spare
+        if (count.count, count.precision) == (0, "EXACT"):
+            return
+        number, spare = 0, spare + math.ceil(count.count / _PAGE)
+        for page in at_most(spare, api.listed(query, terms, item)):
+            number, spare = number + len(page), spare - 1
+            yield from page
+        if number < count.count:
+            raise NoUseError
+
+    yield from _numbers(listed(queries.ORDER_IDS, updated, Node, counts.orders))
+    yield from (event.order for event in listed(queries.EVENTS, events, Happening, counts.events))
+    for buyer in listed(queries.BUYERS, updated, Buyer, counts.customers):
+        orders, more = buyer.orders.page()
+        yield from _numbers(orders)
+        if more is not None:
+            known = Count(count=len(orders), precision="AT_LEAST")
+            spare -= 1
+            terms = f"customer_id:{buyer.number}"
+            yield from _numbers(listed(queries.ORDER_IDS, terms, Node, known))
+
+
+def disputed_orders(api: Api, since: datetime, requests: float) -> Iterator[str]:
+    """Nothing says that a dispute is an event of its order, or updates it."""
+    terms = f"initiated_at:>='{iso(since - _BACKDATED)}'"
+    for disputes in at_most(requests, api.listed(queries.DISPUTED, terms, Owned)):
+        yield from _numbers(dispute.order for dispute in disputes if dispute.order)
+
+
+def _numbers(nodes: Iterable[Node]) -> Iterator[str]:
+    return (node.number for node in nodes)

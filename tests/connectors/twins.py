@@ -1,0 +1,33 @@
+"""Two databases that audit one world, of which only one follows the vendors' changes."""
+
+from unittest.mock import patch
+
+from auditor.connectors.following import Feed
+from tests.harness import DAY, NIGHT, PASS
+
+
+class Twins:
+    def __init__(self, world):
+        self.world = world
+        self.requests = self.plain_requests = None  # of the last night, by vendor
+
+    def night(self, number, claims=()):
+        """Checks that both find just the same. Gives the outcomes other than a plain PASS."""
+        w, now = self.world, NIGHT + number * DAY
+        w.requests()
+        with patch.object(Feed, "follow", lambda *_: iter(())):
+            plain = w.run(claims, "--db", w.folder / "plain.db", now=now)
+        self.plain_requests = w.requests()
+        result = w.run(claims, now=now)
+        self.requests, self.findings = w.requests(), result.findings
+        expected = plain.findings
+        assert self.findings.keys() == expected.keys()
+        for name, finding in self.findings.items():
+            assert finding == expected[name]
+        self.stale = result.summary["stale"]
+        assert (result.code, self.stale) == (plain.code, plain.summary["stale"])
+        return {name: f.outcome for name, f in self.findings.items() if f.outcome != PASS}
+
+    def share(self, vendor):
+        """The requests that the last night took, as a part of those without the feed."""
+        return self.requests[vendor] / self.plain_requests[vendor]
