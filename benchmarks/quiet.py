@@ -16,17 +16,24 @@ def partial_refunds(s, month):
     return [paid_back(f"p{n}", *s.pay_back(at), at) for n, at in enumerate(month)]
 
 
-def refunds(s, month, named=False):
+def refunds(s, month):
+    s.settings = STRIPE_FOOTPRINT
+    return [refunded(f"r{at}", s.refund(s.sell(at - 5 * DAY), at), at) for at in month]
+
+
+def refunds_by_metadata(s, month):
     s.settings, claims = STRIPE_FOOTPRINT, []
-    for n, at in enumerate(month):
-        sale = s.refund(s.sell(at - 5 * DAY), at)
-        ids = {"refund": sale.refund, "ticket": sale.ticket, "message": sale.message}
-        claims.append(refunded(f"r{n}", sale, at, **ids if named else {}))
+    for at in month:
+        sale = s.sell(at - 5 * DAY, payment_id=None)
+        s.stripe.tag(sale.charge, at - 5 * DAY, {"order_id": sale.order.name})
+        claims.append(refunded(f"r{at}", s.refund(sale, at), at))
     return claims
 
 
-def named_refunds(s, month):
-    return refunds(s, month, named=True)
+def shop_refunds(s, month):
+    s.without("stripe")
+    sales = {at: s.sell(at - 5 * DAY, gateway="shopify_payments", payment_id=None) for at in month}
+    return [refunded(f"r{at}", s.refund(sale, at, ["refund"]), at) for at, sale in sales.items()]
 
 
 def cancellations(s, month):
@@ -64,18 +71,19 @@ def deploys(d, month):
     return [deployed(f"d{n}", fleet[n % 10].deploy(at)) for n, at in enumerate(month)]
 
 
-def night(label, world, work, count, before=lambda w: None):
+def night(label, world, work, count, tonight=lambda w: None, days=29.9):
     """The actions were judged last night, and the oldest day of those watched turns final."""
     with stage(world, real_limits=False) as w:
-        month = [at - DAY for at in times(random.Random(0), count, 29.9)]
+        month = [at - DAY for at in times(random.Random(0), count, days)]
         w.run(work(w, month), now=datetime.now(UTC) - DAY)
         w.requests()
-        asked = Counter()
+        asked = []
         for name, fake in w.fakes.items():
-            fake.now, fake.fault = datetime.now(UTC) + DAY, lambda _, n=name: asked.update([n])
-        before(w)
-        measure(f"{label}, {count:,} in a month", w, "run")
-        print(f"|   of which {', '.join(f'{n} {c:,}' for n, c in asked.most_common())} | | | | |")
+            fake.now, fake.fault = datetime.now(UTC) + DAY, lambda _, name=name: asked.append(name)
+        tonight(w)
+        measure(f"{label}: {count:,} over {days:.0f} days", w, "run")
+        shares = ", ".join(f"{name} {number:,}" for name, number in Counter(asked).most_common())
+        print(f"| of which {shares} | | | | |", flush=True)
 
 
 def no_events(s):
@@ -86,13 +94,21 @@ def no_export(s):
     s.zendesk.admin = False
 
 
+def other_trade(s):
+    for n, at in enumerate(times(random.Random(1), 1000, 0.9)):
+        s.shopify.fulfil(s.shopify.order(at, email=f"buyer{n}@example.com"), at)
+
+
 def main():
     night("`payment_refund`", Support, partial_refunds, 30_000)
     night("the same, without Stripe's events", Support, partial_refunds, 30_000, no_events)
-    night("`refund_workflow`", Support, named_refunds, 3000)
-    night("the same, with no ids", Support, refunds, 3000)
+    night("`refund_workflow`", Support, refunds, 3000)
+    night("the same, joined by metadata", Support, refunds_by_metadata, 3000)
+    night("the same, on Shopify Payments", Support, shop_refunds, 3000)
     night("`order_cancellation`", Support, cancellations, 3000)
+    night("the same, with 1,000 other orders today", Support, cancellations, 3000, other_trade)
     night("`ticket_resolution`", Support, tickets, 3000)
+    night("the same, without Zendesk's export", Support, tickets, 3000, no_export)
     night("`access_grant_workflow`", Workplace, grants, 1500)
     night("the same, with SCIM", ScimWorkplace, grants, 1500)
-    night("`deploy_workflow`", Shipping, deploys, 600)
+    night("`deploy_workflow`", Shipping, deploys, 280, days=13)  # Prometheus keeps 15

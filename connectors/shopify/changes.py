@@ -24,13 +24,20 @@ _IDLE = ("placed", "confirmed", "mail_sent", "closed")
 _EVENTS = " ".join(["subject_type:ORDER comments:false", *(f"-action:{a}" for a in _IDLE)])
 
 
+def _terms(since: datetime) -> tuple[str, str]:
+    start = iso(since - _LAG)
+    return f"updated_at:>='{start}'", f"{_EVENTS} created_at:>='{start}'"
+
+
+def count_changes(api: Api, since: datetime) -> Counts:
+    updated, events = _terms(since)
+    variables = {"updated": updated, "events": events, "ever": _EVENTS}
+    return api.query(queries.COUNTS, variables, Counts)
+
+
 def changed_orders(api: Api, since: datetime, requests: float) -> Iterator[str]:
     """Raises `NoUseError` if that takes more than so many requests."""
-    start = iso(since - _LAG)
-    updated, events = f"updated_at:>='{start}'", f"{_EVENTS} created_at:>='{start}'"
-    counts = api.query(
-        queries.COUNTS, {"updated": updated, "events": events, "ever": _EVENTS}, Counts
-    )
+    (updated, events), counts = _terms(since), count_changes(api, since)
     lists = counts.orders, counts.events, counts.customers
     spare = requests - 1 - sum(math.ceil(each.count / _PAGE) for each in lists)
     # Silence counts only from a filter that does match something.

@@ -7,6 +7,7 @@ from auditor.connectors.probing import READ_ONLY, Probe, Told, can_write
 from auditor.connectors.records.payments import Dispute
 from auditor.connectors.shopify import SHOPIFY, ShopifyOptions
 from auditor.connectors.shopify.api import Api
+from auditor.connectors.shopify.changes import count_changes
 from auditor.connectors.vendor import Access
 
 _NO_CONTACTS = Told(
@@ -42,4 +43,9 @@ def probes(options: ShopifyOptions, access: Access, now: datetime) -> Iterator[P
     yield Probe("orders", orders, SHOPIFY.serves)
     yield Probe("old orders", old_orders)
     yield Probe("disputes", disputes, (Dispute,))
+    yield Probe(
+        "changes",
+        lambda: count_changes(api, now),
+        without="every watched order is then read again each night",
+    )
     yield Probe(READ_ONLY, read_only)
