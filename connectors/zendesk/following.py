@@ -8,7 +8,7 @@ from datetime import timedelta
 
 from auditor.connectors.following import Feed, Subject
 from auditor.connectors.quoting import is_number
-from auditor.connectors.records.crm import OnTicket
+from auditor.connectors.records.crm import OnTicket, Reply
 from auditor.connectors.zendesk.directory import Directory
 from auditor.model.reading import Page, Request, Watched
 
@@ -34,6 +34,10 @@ class Following(Feed):
         quiet = {ticket for ticket, id in ids.items() if self._directory.quiet_since(id, start)}
         for type in self._types:
             others = {want.value for want in request.wants(type, "ticket")} - quiet
+            # A requester's address may be edited with no event on their tickets.
+            for record in request.recall_by(type, "ticket", quiet):
+                if record.about != self._directory.about(ids[record.ticket], type is Reply):
+                    others.add(record.ticket)
             request.carry(type, "ticket", self.since, others, absence=True)
 
     def _read(self, request: Request, subject: Subject, watched: Watched) -> Iterable[Page]:

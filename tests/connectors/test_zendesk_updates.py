@@ -5,7 +5,7 @@ import pytest
 from tests.connectors.twins import Twins
 from tests.fakes.server import Reply
 from tests.harness import DAY, HOUR, MINUTE, NIGHT, T0
-from tests.support import solved
+from tests.support import cancelled, solved
 
 COUNT = 40
 REOPENED = ("FAIL", "confirmed", "not_reopened")
@@ -42,3 +42,13 @@ def test_a_night_that_failed_loses_no_update(s, twins):
     assert twins.night(1) == {} and twins.stale == COUNT
     s.zendesk.fault = None
     assert twins.night(2) == {"t1": REOPENED}
+
+
+def test_a_requesters_address_that_is_put_right_is_seen(s, twins):
+    sale, ticket = s.sell(), s.zendesk.ticket(T0 - DAY, "misspelt@example.com")
+    s.shopify.cancel(sale.order, T0)
+    s.zendesk.reply(ticket, T0)
+    assert list(twins.night(0.5, [cancelled("c", sale, ticket=ticket)])) == ["c"]
+    ticket.requester.email = sale.order.email
+    assert twins.night(1) == {}
+    assert twins.share("zendesk") < 0.3

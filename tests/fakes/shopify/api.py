@@ -67,7 +67,7 @@ class FakeShopify(FakeServer, Store):
         Store.__init__(self)
         self.now = now
         self.search_lag = timedelta(0)
-        # Recordings show refunds moving an order's `updatedAt`, but no document promises it.
+        # No document says whether a refund or a fulfillment moves its order's `updatedAt`.
         self.events_update_orders = True
         self.versions = ["2026-01", "2026-04", "2026-07", "2026-10", "2027-01"]
         self.scopes = {
