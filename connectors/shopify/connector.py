@@ -124,10 +124,6 @@ class Shopify:
     def _refunds(self, wants: list[Want]) -> Iterator[Page]:
         ids = dict.fromkeys(want.value for want in wants)
         stored, read = (self._request.recall(Refund, ids, fresh) for fresh in (False, True))
-        # A refund is fresh too if it was carried for another action's sake.
-        yield from self._fetch(
-            r.order for r in self._request.recall(commerce.Refund, read, False).values()
-        )
         unread = (id for id in ids if id not in read and is_number(id))
         yield from self._fetch(self._api.owners("Refund", unread))
         read = self._request.recall(Refund, ids)

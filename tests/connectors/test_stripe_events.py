@@ -93,6 +93,7 @@ def test_another_accounts_quiet_is_not_taken_for_ours(watched):
 
 def test_a_last_read_is_not_spared_for_a_later_refund_of_the_same_payment(watched):
     s, (oldest, charge) = watched, watched.made[-1]
+    s.stripe.failed_refunds_count = True  # so that the payment's total tells nothing
     s.pay_back(T0, 500, charge)
     s.run([paid_back("later", None, charge, T0, "5")], now=NIGHT + DAY)
     s.stripe.set_status(oldest, NIGHT + DAY + HOUR, "failed")
