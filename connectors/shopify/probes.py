@@ -6,10 +6,11 @@ from datetime import datetime, timedelta
 from auditor.connectors.probing import READ_ONLY, Probe, Told, can_write
 from auditor.connectors.records.payments import Dispute
 from auditor.connectors.shopify import SHOPIFY, ShopifyOptions
-from auditor.connectors.shopify.api import Api
+from auditor.connectors.shopify.api import Api, DeniedError
 from auditor.connectors.shopify.changes import count_changes
 from auditor.connectors.vendor import Access
 
+_REREAD = "every watched order is read again each night"
 _NO_CONTACTS = Told(
     "warning",
     "it hides customers' contacts, so notes and messages may be UNKNOWN; give the app"
@@ -36,6 +37,13 @@ def probes(options: ShopifyOptions, access: Access, now: datetime) -> Iterator[P
             return Told("ok", "the app has read_shopify_payments_disputes")
         return Told("warning", "to date them, give the app read_shopify_payments_disputes")
 
+    def changes() -> Told | None:
+        try:
+            listed = count_changes(api, now).ever.count
+        except DeniedError as denial:
+            return Told("warning", f"{denial}; {_REREAD}")
+        return None if listed else Told("warning", f"it lists no events of orders; {_REREAD}")
+
     def read_only() -> Told:
         held = [scope for scope in api.scopes if "write_" in scope]
         return can_write(held, "give the auditor an app of its own, with read scopes only")
@@ -43,9 +51,5 @@ def probes(options: ShopifyOptions, access: Access, now: datetime) -> Iterator[P
     yield Probe("orders", orders, SHOPIFY.serves)
     yield Probe("old orders", old_orders)
     yield Probe("disputes", disputes, (Dispute,))
-    yield Probe(
-        "changes",
-        lambda: count_changes(api, now),
-        without="every watched order is then read again each night",
-    )
+    yield Probe("changes", changes)
     yield Probe(READ_ONLY, read_only)

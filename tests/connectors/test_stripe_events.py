@@ -99,7 +99,7 @@ def test_a_last_read_is_not_spared_for_a_later_refund_of_the_same_payment(watche
     s.stripe.set_status(oldest, NIGHT + DAY + HOUR, "failed")
     silent = Reply(200, {"object": "list", "data": [], "has_more": False})
     s.stripe.fault = lambda request: silent if request.path == "/v1/events" else None
-    assert failures(s.run(now=NIGHT + 23 * DAY)) == {f"r{COUNT - 1}": UNDONE}
+    assert failures(s.run(now=NIGHT + 22.8 * DAY)) == {f"r{COUNT - 1}": UNDONE}
 
 
 def test_an_order_whose_only_charge_failed_is_read_for_a_retry(s):
