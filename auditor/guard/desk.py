@@ -15,7 +15,7 @@ from auditor.model.claims import changes
 from auditor.model.time import iso, spell_duration
 from auditor.store.admissions import Admission, Admissions
 from auditor.store.database import Database, to_json
-from auditor.store.incidents import Incidents
+from auditor.store.incidents import THE_GUARD, Incidents
 from auditor.store.ledger import Entry, Ledger
 from auditor.store.tries import Tries
 
@@ -140,7 +140,7 @@ class Desk:
             if report.status == "succeeded":
                 note = f"the probe {report.action_id} succeeded"
                 circuit = circuit._replace(
-                    resolved_at=entry.received_at, resolved_by="the guard", note=note
+                    resolved_at=entry.received_at, resolved_by=THE_GUARD, note=note
                 )
             elif report.is_outage:
                 circuit = circuit._replace(last_at=entry.received_at)

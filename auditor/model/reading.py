@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import NamedTuple, Protocol, TypeVar
 
+from msgspec import Struct
+
 from auditor.model.errors import ReadError
 from auditor.model.records import Record
 from auditor.model.time import ALWAYS, Period, Periods
@@ -27,7 +29,7 @@ class Stream(NamedTuple):
         return f"{self.source}:{self.type.noun()}:{record_id}"
 
 
-class Want(NamedTuple):
+class Want(Struct, frozen=True, array_like=True, gc=False):
     """The records whose `key` is `value`, created in `period`. With no key, all in the period.
 
     With the key `id`, the record is wanted whenever it was created, and the period only hints
@@ -51,7 +53,7 @@ class Coverage(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Page:
-    """Stored as one transaction. Coverage never comes before the records that it vouches for."""
+    """Stored whole or not at all. Coverage never comes before the records that it vouches for."""
 
     records: Sequence[Record] = ()
     coverage: Sequence[Coverage] = ()

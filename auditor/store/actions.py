@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from hashlib import sha256
 
 import msgspec
 
@@ -24,19 +25,13 @@ class Actions:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    def put(self, claim: Claim) -> None:
-        """Add the action or replace its claim, and open it."""
-        self._db.execute(
+    def put(self, *claims: Claim) -> None:
+        """Add each action or replace its claim, and open it."""
+        self._db.executemany(
             "INSERT INTO actions (agent, action_id, origin, began, at, claim)"
             " VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET origin = excluded.origin,"
             " began = excluded.began, at = excluded.at, claim = excluded.claim, open = NOT void",
-            (
-                claim.agent,
-                claim.action_id,
-                claim.origin,
-                *map(to_micros, claim.span),
-                to_json(claim),
-            ),
+            [(c.agent, c.action_id, c.origin, *map(to_micros, c.span), to_json(c)) for c in claims],
         )
 
     def key_of(self, claim: Claim | Finding) -> int:
@@ -157,14 +152,14 @@ class Actions:
         return (Period(from_micros(began), from_micros(at)) for began, at in rows)
 
     def bases(self, keys: Keys) -> dict[int, str]:
-        """Each action's claim and the records that back it, as one text."""
+        """A digest of each action's claim and the records that back it."""
         rows = self._db.execute(
             "SELECT actions.id, claim || coalesce((SELECT group_concat(selection || record)"
             " FROM backing WHERE action = actions.id), '')"
             " FROM json_each(?) CROSS JOIN actions ON actions.id = value",
             (json_list(keys),),
         )
-        return dict(rows)
+        return {key: sha256(text.encode()).hexdigest()[:16] for key, text in rows}
 
     def _keys(self, where: str, values: Sequence[object]) -> Keys:
         rows = self._db.execute(f"SELECT id FROM actions WHERE {where} ORDER BY at", values)

@@ -7,7 +7,7 @@ from auditor.model.findings import Finding
 from auditor.model.time import to_micros
 from auditor.store.database import Database, json_list
 from auditor.store.findings import Findings
-from auditor.store.incidents import Incident, Incidents
+from auditor.store.incidents import THE_GUARD, Incident, Incidents
 from auditor.store.runs import Run, Runs
 from auditor.store.scope import OPEN, Scope
 
@@ -48,7 +48,8 @@ def all_news(db: Database) -> News:
     incidents = dict(
         db.execute(
             f"SELECT id, {_INCIDENT} FROM incidents WHERE {_UNTOLD.format(_INCIDENT)}"
-            " AND (resolved_at IS NULL OR resolved_by = 'the guard')"
+            " AND (resolved_at IS NULL OR resolved_by = ?)",
+            (THE_GUARD,),
         )
     )
     news.incidents = [incident for incident in Incidents(db).all() if incident.id in incidents]
