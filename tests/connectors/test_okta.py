@@ -203,7 +203,7 @@ def test_requests_grow_only_by_one_request_and_one_approval_for_each_new_grant(w
     assert [name for name, outcome in outcomes.items() if outcome != PASS] == ["7"]
     assert w.requests() == {"okta": 120 + 12, "bamboohr": 3, "jira": 120 + 7}
     assert w.run(now=T0 + 3 * DAY).summary["verdicts"]["PASS"] == 119
-    assert w.requests() == {"okta": 8, "bamboohr": 5, "jira": 3}
+    assert w.requests() == {"okta": 4, "bamboohr": 3, "jira": 3}
 
 
 def test_nothing_private_is_stored_or_recorded(w):
