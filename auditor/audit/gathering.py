@@ -12,7 +12,6 @@ from auditor.model.errors import BUGS
 from auditor.model.evidence import Bid, Contest
 from auditor.model.findings import Action
 from auditor.model.reading import Stream, Want
-from auditor.model.time import Periods
 from auditor.model.values import Unknown, crashed
 from auditor.store.actions import Keys
 from auditor.store.request import SourceRequest
@@ -159,9 +158,8 @@ class Gathering:
         audit = self._audit
         audit.progress("Matching claims to records")
         with audit.db.transaction():
-            changes = audit.evidence.matching.settle(level)
-            reach = audit.policies.reach * self._stride
-            self.reopened += audit.actions.reopen(Periods(s.widened(reach) for s in changes.spans))
+            changes = audit.evidence.matching.settle(level, audit.policies.reach * self._stride)
+            self.reopened += audit.actions.reopen(changes.spans)
         self._displaced |= changes.displaced
         return changes.upstream
 

@@ -13,7 +13,7 @@ from auditor.engine.facts import Facts
 from auditor.engine.naming import find_named, ineligible, names_given, other_ids
 from auditor.engine.own import candidates, goes_by_likeness
 from auditor.engine.query import Query, build_query
-from auditor.engine.select import Match, in_order
+from auditor.engine.select import Match
 from auditor.model.claims import Claim
 from auditor.model.evidence import HOLDS, LOOKS, TYPED, Bid, Contest, Evidence
 from auditor.model.reading import Stream, Want
@@ -67,7 +67,7 @@ def offer(
     if ids:
         period = query.period if isinstance(query, Query) else facts.on_time
         named = find_named(ids, stream, period, facts, evidence)
-        for stored in in_order(named.candidates):
+        for stored in named.candidates:
             if not ineligible(stored.record, period, stream, facts):
                 fits = _fits(stored.record, ids, query)
                 bids += _for_named(

@@ -22,6 +22,7 @@ from auditor.engine.select import (
 )
 from auditor.model.evidence import HOLDS, Evidence, Stored
 from auditor.model.records import Record
+from auditor.model.time import ALWAYS
 from auditor.model.values import Nothing, Unknown, spell
 
 _LIVE = Criterion("state", "not", "void")
@@ -119,7 +120,8 @@ def _wanted(query: Query, facts: Facts, named: Named | None, evidence: Evidence)
     wanted = f"{title}{f' around {spell(at)}' * facts.claim.timed}{as_claimed(query, facts)}"
     if not query.keyed:
         return f"unclaimed {wanted}"
-    others = [s for s in keyed_records(query, evidence) if meets(s.record, query.by[0]) is True]
+    stored = keyed_records(query, ALWAYS, evidence)
+    others = [s for s in stored if meets(s.record, query.by[0]) is True]
     nearest = min(others, key=lambda s: abs(s.record.at - at), default=None)
     why = nearest and _why_not(nearest, query, facts, evidence, named=False)
     return f"{wanted}; the {nearest.record.describe()} {why}" if nearest and why else wanted

@@ -8,8 +8,9 @@ from msgspec import Struct
 from auditor.engine.compare import Criterion, meets
 from auditor.engine.facts import Fact, Facts, Found
 from auditor.engine.query import Query, Sorting
-from auditor.model.evidence import Evidence, Stored
+from auditor.model.evidence import Evidence, Stored, in_order
 from auditor.model.records import Record
+from auditor.model.time import Period
 from auditor.model.values import EXACT, Money, Nothing, Unknown, spell, spell_list
 
 _ZERO = Decimal(0)
@@ -53,25 +54,18 @@ class Match(Struct, frozen=True, gc=False):
     answer: bool | Unknown
 
 
-def keyed_records(query: Query, evidence: Evidence) -> list[Stored]:
-    """All that is stored under the query's keys, earliest first."""
+def keyed_records(query: Query, period: Period, evidence: Evidence) -> list[Stored]:
+    """What is stored under the query's keys, earliest first: at least all that is in `period`."""
     stored: list[Stored] = []
     for want in query.wants:
-        stored += evidence.lookup(query.stream, want.key, want.value)
-    return in_order(stored)
-
-
-def in_order(stored: list[Stored]) -> list[Stored]:
-    """Each once, earliest first."""
-    if len(stored) < 2:
-        return stored
-    return sorted({s.row: s for s in stored}.values(), key=lambda s: (s.record.at, s.record.id))
+        stored += evidence.lookup(query.stream, want.key, want.value, period)
+    return in_order(stored) if len(query.wants) > 1 else stored
 
 
 def keyed_matches(query: Query, evidence: Evidence, *, loosely: bool = False) -> list[Match]:
     """The stored records that meet the query, or may. If `loosely`, whatever its `where` says."""
     matches = []
-    for stored in keyed_records(query, evidence):
+    for stored in keyed_records(query, query.period, evidence):
         record = stored.record
         answer: bool | Unknown = False
         if record.overlaps(query.period) and (not query.footprint or query.footprint.holds(record)):

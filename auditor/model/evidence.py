@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from auditor.model.reading import Stream, Want
 from auditor.model.records import Record
-from auditor.model.time import Period
+from auditor.model.time import ALWAYS, Period
 from auditor.model.values import Unknown
 
 DOUBTFUL = "?"  # the group of records that might belong to any group
@@ -19,6 +19,13 @@ class Stored(Struct, frozen=True, gc=False):
     row: int
     record: Record
     fresh: bool  # whether this run has read it, or need not
+
+
+def in_order(stored: list[Stored]) -> list[Stored]:
+    """Each once, earliest first."""
+    if len(stored) < 2:
+        return stored
+    return sorted({s.row: s for s in stored}.values(), key=lambda s: (s.record.at, s.record.id))
 
 
 class Line(Hashable, Protocol):
@@ -101,7 +108,8 @@ class Evidence(Protocol):
     def expired(self, stream: Stream, time: datetime) -> bool:
         """Whether the source says that it no longer keeps records of this time."""
 
-    def lookup(self, stream: Stream, key: str, value: str) -> list[Stored]: ...
+    def lookup(self, stream: Stream, key: str, value: str, period: Period = ALWAYS) -> list[Stored]:
+        """Earliest first. It may leave out those that do not overlap `period`."""
 
     def tally(self, line: Line, group: str, period: Period) -> Tally: ...
 

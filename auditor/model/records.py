@@ -40,9 +40,14 @@ class Record(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     def label(cls, field: str) -> str:
         return cls.labels.get(field) or field.replace("_", " ")
 
+    def extent(self) -> Period:
+        """The time that it takes up. A type for spans overrides this."""
+        return Period(self.at, self.at)
+
     def overlaps(self, period: Period) -> bool:
-        """Whether a selection by key sees it in `period`. A type for spans overrides this."""
-        return period.holds(self.at)
+        """Whether a selection by key sees it in `period`; never one that misses its extent."""
+        extent = self.extent()
+        return extent.start <= period.end and period.start <= extent.end
 
     def lasts(self) -> bool:
         """Whether it can no longer change, so that one reading does for good."""

@@ -58,7 +58,7 @@ class _Watched(StoredEvidence):
             self._windows[stream].add(want.period)
         return None
 
-    def lookup(self, stream: Stream, key: str, value: str) -> list[Stored]:
+    def lookup(self, stream: Stream, key: str, value: str, period: Period = ALWAYS) -> list[Stored]:
         self._ask(stream, key, value)
         return [self._see(stored) for stored in super().lookup(stream, key, value)]
 

@@ -1,17 +1,23 @@
 """Look-ups for a batch of actions, fetched many at a time and kept while nothing is written."""
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
+from datetime import timedelta
 from functools import cached_property
+from operator import attrgetter
 from typing import Generic, TypeVar
 
 from auditor.model.evidence import HOLDS, Stored
 from auditor.model.reading import Stream, Want
+from auditor.model.time import ALWAYS, Period
 from auditor.store.coverage import CoverageLog
 from auditor.store.database import json_list
 from auditor.store.records import Records
 
 T = TypeVar("T")
+_MANY = 8  # records under one value, such as one customer's, that are worth searching by time
+_AT = attrgetter("record.at")
 _Expected = dict[tuple[Stream, str], set[str]]  # values, by stream and key
 
 
@@ -39,12 +45,23 @@ class AtHand:
     def __init__(self, records: Records, coverage: CoverageLog, actions: Sequence[int]) -> None:
         self._records, self._actions = records, actions
         self._expected: _Expected = defaultdict(set)
-        self.records = _ByKey(records.under, self._expected)
+        self._stored = _ByKey(records.under, self._expected)
+        self._margins: dict[tuple[Stream, str, str], timedelta] = {}
         self.coverage = _ByKey(coverage.under, self._expected)
 
     def expect(self, stream: Stream, want: Want) -> None:
         if want.key:
             self._expected[stream, want.key].add(want.value)
+
+    def lookup(self, stream: Stream, key: str, value: str, period: Period) -> list[Stored]:
+        stored = self._stored.get(stream, key, value)
+        if len(stored) < _MANY or period == ALWAYS:
+            return stored
+        if (stream, key, value) not in self._margins:  # the furthest that one reaches from its time
+            reaches = (abs(end - s.record.at) for s in stored for end in s.record.extent())
+            self._margins[stream, key, value] = max(reaches)
+        start, end = period.widened(self._margins[stream, key, value])
+        return stored[bisect_left(stored, start, key=_AT) : bisect_right(stored, end, key=_AT)]
 
     def backing(self, action: int, selection: str, stream: Stream) -> Stored | None:
         """For one of the batch's actions."""

@@ -1,10 +1,12 @@
 """What has been read in full, and why the rest has not."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import lru_cache
+from math import inf
 
 from auditor.model.reading import Coverage, Stream, Want
 from auditor.model.records import Record
@@ -21,8 +23,8 @@ class _Windows:
     gaps: list[tuple[Period, Unknown]]
 
 
-# One reading by key: its period in microseconds, and the cause and the reason of its gap, if any.
-Reading = tuple[int, int, Cause, str]
+# A reading by key: the cause of its gap or "", its period in microseconds, and the gap's reason.
+Reading = tuple[Cause, int, int, str]
 
 
 @lru_cache(64)
@@ -63,18 +65,23 @@ class CoverageLog:
         self._windows.clear()
 
     def under(self, stream: Stream, key: str, values: Collection[str]) -> dict[str, list[Reading]]:
-        """This run's readings by each of these values, complete ones first."""
+        """This run's readings by each of these values, complete ones first.
+
+        One that lies within another of its kind is left out, so ends rise as starts do.
+        """
         rows = self._db.execute(
-            "SELECT c.value, start, end, gap, reason FROM json_each(?1) given CROSS JOIN coverage c"
+            "SELECT c.value, gap, start, end, reason FROM json_each(?1) given CROSS JOIN coverage c"
             " WHERE stream = ?2 AND c.key = ?3 AND c.value = given.value AND read_at = ?4"
-            " UNION ALL SELECT r.id, -1 << 62, 1 << 62, '', NULL FROM json_each(?1) CROSS JOIN"
+            " UNION ALL SELECT r.id, '', -1 << 62, 1 << 62, NULL FROM json_each(?1) CROSS JOIN"
             " records r WHERE ?3 = 'id' AND stream = ?2 AND r.id = value AND read_at = ?4"
-            " ORDER BY 4",
+            " ORDER BY 2, 3",
             (json_list(values), self._records.stream_id(stream), key, self._records.read_at),
         )
-        readings = defaultdict(list)
+        readings: dict[str, list[Reading]] = defaultdict(list)
         for row in rows:
-            readings[row[0]].append(row[1:])
+            earlier = readings[row[0]]
+            if not earlier or earlier[-1][0] != row[1] or earlier[-1][2] < row[3]:
+                earlier.append(row[1:])
         return readings
 
     def gap(self, stream: Stream, want: Want, readings: Sequence[Reading]) -> Unknown | None:
@@ -83,9 +90,13 @@ class CoverageLog:
         The future is never a gap: rules treat a period that has not ended as still open.
         """
         period = want.period.until(self._records.now)
-        for start, end, cause, reason in readings:
-            if start <= to_micros(period.start) and to_micros(period.end) <= end:
-                return _gap(stream, reason, cause) if cause else None
+        first = 0
+        while first < len(readings):  # of each kind, the last to start in time ends latest
+            cause = readings[first][0]
+            after = bisect_left(readings, (cause, to_micros(period.start) + 1), first)
+            if after > first and to_micros(period.end) <= readings[after - 1][2]:
+                return _gap(stream, readings[after - 1][3], cause) if cause else None
+            first = bisect_left(readings, (cause, inf), after)
         if want.key != "id":
             windows = self._windows.get(stream) or self._load(stream)
             shown = period.until(self.as_of.get(stream.source, period.end))

@@ -8,7 +8,7 @@ from datetime import datetime
 from auditor.model.evidence import Line, Stored, Tally
 from auditor.model.reading import Stream, Want
 from auditor.model.records import Record
-from auditor.model.time import Period
+from auditor.model.time import ALWAYS, Period
 from auditor.model.values import Unknown
 from auditor.store.at_hand import AtHand
 from auditor.store.contests import Contests
@@ -68,8 +68,8 @@ class StoredEvidence:
     def expired(self, stream: Stream, time: datetime) -> bool:
         return self.coverage.expired(stream, time)
 
-    def lookup(self, stream: Stream, key: str, value: str) -> list[Stored]:
-        return (self._batch or self._at_hand()).records.get(stream, key, value)
+    def lookup(self, stream: Stream, key: str, value: str, period: Period = ALWAYS) -> list[Stored]:
+        return (self._batch or self._at_hand()).lookup(stream, key, value, period)
 
     def tally(self, line: Line, group: str, period: Period) -> Tally:
         return self.lines.tally(line, group, period)

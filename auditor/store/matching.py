@@ -1,5 +1,6 @@
 """Serving bids, so that one record backs one action whatever the order of the input."""
 
+from datetime import timedelta
 from typing import NamedTuple
 
 import msgspec
@@ -14,7 +15,7 @@ _Condition = tuple[tuple[int, ...], Period | None, bool, bool]
 
 
 class Changes(NamedTuple):
-    spans: Periods  # of the agents' own actions that gained, lost or swapped a record
+    spans: Periods  # around the agents' own actions that gained, lost or swapped a record
     upstream: bool  # whether one of an earlier level did, so that what is built on it is unread
     displaced: bool  # whether an action lost or swapped one
 
@@ -65,7 +66,7 @@ class Matching:
             ],
         )
 
-    def settle(self, level: int) -> Changes:
+    def settle(self, level: int, reach: timedelta = timedelta()) -> Changes:
         """Assign every slot that has a bid afresh. Other actions keep what they hold."""
         db = self._db
         db.execute("DELETE FROM slots")
@@ -128,7 +129,7 @@ class Matching:
         ):
             upstream, displaced = upstream or bool(earlier), displaced or bool(held)
             if origin == "agent":
-                spans.add(Period(from_micros(began), from_micros(at)))
+                spans.add(Period(from_micros(began), from_micros(at)).widened(reach))
         return Changes(spans, upstream, displaced)
 
     def _filled(self, action: int, selection: str) -> bool:

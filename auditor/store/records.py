@@ -7,7 +7,7 @@ from functools import cache
 
 import msgspec
 
-from auditor.model.evidence import Stored
+from auditor.model.evidence import Stored, in_order
 from auditor.model.reading import Stream
 from auditor.model.records import Record
 from auditor.model.time import Period, to_micros
@@ -70,7 +70,7 @@ class Records:
             )
 
     def under(self, stream: Stream, key: str, values: Collection[str]) -> dict[str, list[Stored]]:
-        """The records that have each of these values."""
+        """The records that have each of these values, earliest first."""
         tables = "records r WHERE stream = ?2 AND ?3 = 'id' AND r.id = given.value"
         if key != "id":
             tables = (
@@ -84,7 +84,7 @@ class Records:
         found = defaultdict(list)
         for value, row, body, read_at in rows.fetchall():
             found[value].append(self.stored(stream, row, body, read_at))
-        return found
+        return {value: in_order(stored) for value, stored in found.items()}
 
     def lookup(self, stream: Stream, key: str, values: Collection[str]) -> list[Stored]:
         found = self.under(stream, key, sorted(set(values))).values()

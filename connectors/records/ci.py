@@ -42,10 +42,9 @@ class Deployment(Record, frozen=True, kw_only=True):
     def target(self) -> str:
         return target(self.service, self.environment)
 
-    def overlaps(self, period: Period) -> bool:
+    def extent(self) -> Period:
         """An agent may give the time at which it started the deploy, or saw it end."""
-        last = self.began if isinstance(self.ended, Unknown) else self.ended
-        return self.at <= period.end and period.start <= last
+        return Period(self.at, self.began if isinstance(self.ended, Unknown) else self.ended)
 
     def describe(self) -> str:
         return f"deployment of {self.service} {self.sha[:7]} to {self.environment}"

@@ -26,9 +26,12 @@ class Health(Record, frozen=True, kw_only=True):
     reading: str = ""  # the first bad one, in words
     settled_by: str = ""  # a digest of the definition of health, once no more samples are due
 
+    def extent(self) -> Period:
+        return Period(self.start, self.end)
+
     def overlaps(self, period: Period) -> bool:
         """Another window's verdict says nothing of this one, even where the two overlap."""
-        return period == Period(self.start, self.end)
+        return period == self.extent()
 
     def describe(self) -> str:
         return self.reading or f"health of {self.target}"
