@@ -57,7 +57,7 @@ class CoverageLog:
                     gap.cause if gap else "",
                     gap.reason if gap else None,
                 )
-                for type, want, gap in coverage
+                for type, want, gap in sorted(coverage, key=lambda each: each.want.value)
             ],
         )
 

@@ -57,16 +57,22 @@ class Records:
             f" read_at = {now}, body = ?3",
             [(record.id, to_micros(record.at), to_json(record)) for record in records],
         )
+        rows = dict(
+            self.db.execute(
+                "SELECT r.id, row FROM json_each(?) CROSS JOIN records r"
+                " WHERE stream = ? AND r.id = value",
+                (json_list(sorted(record.id for record in records)), number),
+            )
+        )
         for key in stream.type.keys:
             self.db.executemany(
-                f"INSERT OR IGNORE INTO record_keys SELECT stream, ?, ?, row FROM records"
-                f" WHERE stream = {number} AND id = ?",
-                [
-                    (key, value, record.id)
+                "INSERT OR IGNORE INTO record_keys VALUES (?, ?, ?, ?)",
+                sorted(  # so that each page of the index is written once
+                    (number, key, value, rows[record.id])
                     for record in records
                     for value in members(getattr(record, key))
                     if value and isinstance(value, str)
-                ],
+                ),
             )
 
     def under(self, stream: Stream, key: str, values: Collection[str]) -> dict[str, list[Stored]]:

@@ -10,7 +10,8 @@ from auditor.model.records import Record
 from auditor.model.time import Period, Periods
 from auditor.store.evidence import StoredEvidence
 
-_TOGETHER = 5000  # records and coverage; a commit for each page would rewrite the indexes each time
+# Records and coverage. Ids are random, so each commit rewrites much of their indexes.
+_TOGETHER = 30_000
 
 
 class SourceRequest:
