@@ -33,9 +33,14 @@ class Case:
         now = evidence.as_of(*policy.sources.values())
         self._queries: dict[tuple[View, Selection], Query | Fact] = {}
         self._facts: dict[View, Facts] = {}
+        # The views share these, to have them in the check's order whichever each needs first.
+        own: dict[str, Fact] = {}
+        deeds: dict[str, Fact] = {}
         for view in terms.views:
             on_time = claim.span.widened(view.policy.settle) if claim.timed else ALWAYS
-            self._facts[view] = Facts(claim, view.policy, now, params, on_time, stale)
+            self._facts[view] = Facts(
+                claim, view.policy, now, params, on_time, stale, {}, own, deeds
+            )
 
     def lead(self) -> tuple[list[tuple[Stream, Want]], Stored | None]:
         """What to read to find the record that a typed claim is about, and the likeliest so far."""

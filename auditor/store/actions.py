@@ -3,11 +3,10 @@
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
-from hashlib import sha256
 
 import msgspec
 
-from auditor.model.claims import Claim
+from auditor.model.claims import Claim, digest
 from auditor.model.evidence import HOLDS
 from auditor.model.findings import Action, Finding
 from auditor.model.time import Period, from_micros, iso, to_micros
@@ -159,7 +158,7 @@ class Actions:
             " FROM json_each(?) CROSS JOIN actions ON actions.id = value",
             (json_list(keys),),
         )
-        return {key: sha256(text.encode()).hexdigest()[:16] for key, text in rows}
+        return {key: digest(text)[:16] for key, text in rows}
 
     def _keys(self, where: str, values: Sequence[object]) -> Keys:
         rows = self._db.execute(f"SELECT id FROM actions WHERE {where} ORDER BY at", values)

@@ -10,7 +10,7 @@ from auditor.model.reading import Coverage, Stream, Want
 from auditor.model.records import Record
 from auditor.model.time import TICK, Period, Periods, from_micros, to_micros
 from auditor.model.values import Cause, Unknown
-from auditor.store.database import json_list
+from auditor.store.database import as_table, json_list
 from auditor.store.records import Records
 
 
@@ -64,13 +64,14 @@ class CoverageLog:
 
     def under(self, stream: Stream, key: str, values: Collection[str]) -> dict[str, list[Reading]]:
         """This run's readings by each of these values, complete ones first."""
+        given, texts = as_table(values, 4)
         rows = self._db.execute(
-            "SELECT c.value, start, end, gap, reason FROM json_each(?1) given CROSS JOIN coverage c"
-            " WHERE stream = ?2 AND c.key = ?3 AND c.value = given.value AND read_at = ?4"
-            " UNION ALL SELECT r.id, -1 << 62, 1 << 62, '', NULL FROM json_each(?1) CROSS JOIN"
-            " records r WHERE ?3 = 'id' AND stream = ?2 AND r.id = value AND read_at = ?4"
+            f"SELECT c.value, start, end, gap, reason FROM {given} given CROSS JOIN coverage c"
+            " WHERE stream = ?1 AND c.key = ?2 AND c.value = given.value AND read_at = ?3"
+            f" UNION ALL SELECT r.id, -1 << 62, 1 << 62, '', NULL FROM {given} CROSS JOIN"
+            " records r WHERE ?2 = 'id' AND stream = ?1 AND r.id = value AND read_at = ?3"
             " ORDER BY 4",
-            (json_list(values), self._records.stream_id(stream), key, self._records.read_at),
+            (self._records.stream_id(stream), key, self._records.read_at, *texts),
         )
         readings = defaultdict(list)
         for row in rows:

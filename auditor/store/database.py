@@ -2,7 +2,7 @@
 
 import sqlite3
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, nullcontext, suppress
 from functools import cache
 from importlib.resources import files
@@ -25,6 +25,15 @@ def to_json(value: object) -> str:
 def json_list(values: Iterable[object]) -> str:
     """For `IN (SELECT value FROM json_each(?))`."""
     return to_json(list(values))
+
+
+def as_table(texts: Collection[str], first: int) -> tuple[str, Sequence[str]]:
+    """SQL for a table with the column `value`, and its parameters, numbered from `first`."""
+    listed = json_list(texts)
+    if "\\u0000" not in listed:  # at which json_each may end a text
+        return f"json_each(?{first})", (listed,)
+    rows = ", ".join(f"(?{number})" for number in range(first, first + len(texts)))
+    return f"(SELECT column1 AS value FROM (VALUES {rows}))", list(texts)
 
 
 class Database(sqlite3.Connection):

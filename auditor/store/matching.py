@@ -10,7 +10,6 @@ from auditor.store.database import Database, to_json
 from auditor.store.lines import Lines
 from auditor.store.making_room import make_room
 
-
 _Condition = tuple[tuple[int, ...], Period | None, bool, bool]
 
 

@@ -12,7 +12,7 @@ from auditor.model.reading import Stream
 from auditor.model.records import Record
 from auditor.model.time import Period, to_micros
 from auditor.model.values import members
-from auditor.store.database import Database, json_list, to_json
+from auditor.store.database import Database, as_table, to_json
 
 _BATCH = 2000
 _COMMON = Record.__struct_fields__
@@ -71,15 +71,16 @@ class Records:
 
     def under(self, stream: Stream, key: str, values: Collection[str]) -> dict[str, list[Stored]]:
         """The records that have each of these values."""
-        tables = "records r WHERE stream = ?2 AND ?3 = 'id' AND r.id = given.value"
+        tables = "records r WHERE stream = ?1 AND ?2 = 'id' AND r.id = given.value"
         if key != "id":
             tables = (
                 "record_keys k CROSS JOIN records ON row = record"
-                " WHERE k.stream = ?2 AND k.key = ?3 AND k.value = given.value"
+                " WHERE k.stream = ?1 AND k.key = ?2 AND k.value = given.value"
             )
+        given, texts = as_table(values, 3)
         rows = self.db.execute(
-            f"SELECT given.value, row, body, read_at FROM json_each(?1) given CROSS JOIN {tables}",
-            (json_list(values), self.stream_id(stream), key),
+            f"SELECT given.value, row, body, read_at FROM {given} given CROSS JOIN {tables}",
+            (self.stream_id(stream), key, *texts),
         )
         found = defaultdict(list)
         for value, row, body, read_at in rows.fetchall():

@@ -82,6 +82,7 @@ class Shop:
     crashing: set = field(default_factory=set)
     kept_from: object = None  # the mail source forgets what is older
     check_file: Path = CHECK_FILE
+    settings: dict = field(default_factory=dict)
 
     def read(self, name, request):
         if name in self.down:
@@ -112,8 +113,9 @@ class Shop:
         file.write_text("\n".join(claims))
         check = load_check(self.check_file, TYPES)
         vendors = {name: self._vendor(name) for name in SOURCES}
+        sources = {name: {} for name in self.sources}
         setup = Setup(
-            SettingsFile(data={"sources": {name: {} for name in self.sources}}),
+            SettingsFile(data={"sources": sources, "checks": {check.name: self.settings}}),
             self.folder / "shop.db",
             Host(lambda: now, {}),
             Catalogue({check.name: check}, vendors, TYPES),

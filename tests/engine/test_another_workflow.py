@@ -1,5 +1,7 @@
 import json
 import re
+import sqlite3
+from contextlib import closing
 from decimal import Decimal
 
 import pytest
@@ -137,3 +139,40 @@ def test_an_action_keeps_the_version_of_the_check_that_decided_it(shop):
         CHECK_FILE.read_text() + "  tiny: {limit: [{claim.amount: {below: 1}}]}\n"
     )
     assert outcome(judged(shop, NIGHT + DAY)) == ("PASS",)
+
+
+def test_a_nul_in_a_key_hides_no_record(shop):
+    """Fixed-width exports pad with it, and older SQLite's JSON functions end a text at it."""
+    padded = "pay1\0\0"
+    shop.records[1] = Payment(id=padded, at=T0 - 9 * DAY, reference="p1")
+    shop.records[-1] = replace(REPAYMENT, payment=padded)
+    assert outcome(judged(shop)) == ("PASS",)
+
+
+def test_one_way_of_joining_that_finds_nothing_does_not_answer_for_one_that_is_unknown(shop):
+    shop.check_file = shop.folder / "new.yaml"
+    text = CHECK_FILE.read_text().replace("$purchase.id}]", "$unread.to}]")
+    selection = "  unread: {one: phone.text, by: {id: $claim.purchase}}\n"
+    shop.check_file.write_text(text.replace("subject:", selection + "subject:"))
+    shop.records[0] = replace(shop.records[0], payment_ids=())
+    assert judged(shop).verdict == "UNKNOWN"
+
+
+def test_a_rule_under_newer_settings_tells_of_records_in_the_order_of_the_check(shop):
+    selection = "  replies: {all: shop.cancellation, by: {purchase: $mail.id}}\n"
+    rule = "  all: {effect: [{some: cancellation}, {some: mail}, {none: replies}]}\n"
+    text = CHECK_FILE.read_text().replace("subject:", selection + "subject:") + rule
+    shop.check_file = shop.folder / "new.yaml"
+    shop.check_file.write_text(text)
+    del shop.records[2:4]
+    waiting = judged(shop, T0 + MINUTE, status="execution_failed").rules[-1]
+    shop.settings = {"watch": "20d"}
+    held = judged(shop, status="execution_failed").rules[-1]
+    assert (waiting.result, held.result, held.expected) == ("waiting", "held", waiting.expected)
+
+
+def test_what_stands_for_a_claim_and_its_records_is_as_databases_have_it(shop):
+    """Spelt otherwise, a failed read after an upgrade would keep none of the stored results."""
+    judged(shop)
+    with closing(sqlite3.connect(shop.folder / "shop.db")) as db:
+        assert db.execute("SELECT basis FROM actions").fetchall() == [("bd162cf1a9209b4d",)]
