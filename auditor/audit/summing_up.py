@@ -4,10 +4,14 @@ from auditor.audit.session import Audit
 from auditor.store.scope import CLOSED, OPEN, Scope
 
 
+def could_not_read(source: str) -> str:
+    return f"{source} could not be read: "
+
+
 def sum_up(audit: Audit, scope: Scope) -> Scope:
     summary = audit.summary
     failures = audit.evidence.coverage.failures
-    unread = [f"{source} could not be read: {why}." for source, why in failures.items()]
+    unread = [f"{could_not_read(source)}{why}." for source, why in failures.items()]
     summary.requests = audit.sources.requests
     # Counted from the last run that finished, so that a killed run cannot swallow the news.
     last = audit.runs.last_nightly()

@@ -4,9 +4,11 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from itertools import chain
 from pathlib import Path
 
 from auditor import __version__
+from auditor.audit.summing_up import could_not_read
 from auditor.audit.taking_in import claim_of
 from auditor.engine.case import Case
 from auditor.engine.judge import judge, verdict_of
@@ -17,7 +19,7 @@ from auditor.proof import bundle
 from auditor.proof.past import PastPolicies
 from auditor.store.actions import Actions
 from auditor.store.admissions import Admissions
-from auditor.store.database import Database, connect
+from auditor.store.database import Database, connect, json_list
 from auditor.store.evidence import StoredEvidence
 from auditor.store.findings import Findings
 from auditor.store.ledger import Ledger
@@ -69,10 +71,9 @@ class _Derivation:
             run = Runs(self._db).of_finding(stored[key].finding)
             by_run[runs.setdefault(run.id, run).id].append(key)
         for run_id, judged in sorted(by_run.items()):
-            for key, derived in self._judge(runs[run_id], judged):
-                yield from _differences(stored[key].finding, derived)
+            yield from self._problems(runs[run_id], {key: stored[key].finding for key in judged})
 
-    def _judge(self, run: Run, keys: list[int]) -> Iterator[tuple[int, Finding]]:
+    def _problems(self, run: Run, stored: dict[int, Finding]) -> Iterator[str]:
         served = {name: source.serves for name, source in run.sources.items()}
         for table in ("lines", "bids", "slots", "wants"):
             self._db.execute(f"DROP TABLE IF EXISTS temp.{table}")
@@ -80,7 +81,7 @@ class _Derivation:
         evidence.coverage.as_of = {name: s.as_of for name, s in run.sources.items() if s.as_of}
         # A final rival was not read again that night, but held on to what it had.
         self._turn_back(run, all_fresh=True)
-        party = {action.key: action for action in self._party(run, keys)}
+        party = {action.key: action for action in self._party(run, list(stored))}
         terms = {key: self._policies.terms(action) for key, action in party.items()}
         self._db.execute("DELETE FROM backing")
         for level in range(max(each.levels for each in terms.values())):
@@ -90,29 +91,50 @@ class _Derivation:
                     if offer.stream and offer.contest:
                         evidence.contests[offer.stream].add(offer.contest)
             evidence.matching.settle(level)
-        self._turn_back(run, all_fresh=False)
-        evidence.forget()
-        for key in keys:
-            case = Case(party[key], terms[key], evidence)
-            yield key, judge(case, "", None, run.id, run.started_at).finding
+        # Only a row's first and last readings are stored, and a run between them may not have met
+        # it: a gap, because nothing asked, or anything of a source that the run failed to read.
+        problems: dict[int, list[str]] = {key: [] for key in stored}
+        for gaps, failed in dict.fromkeys([(False, ()), (True, ()), (True, _failed_sources(run))]):
+            self._turn_back(run, all_fresh=False, doubt_gaps=gaps, doubt_sources=failed)
+            evidence.forget()
+            for key in list(problems):
+                case = Case(party[key], terms[key], evidence)
+                derived = judge(case, "", None, run.id, run.started_at).finding
+                if differences := list(_differences(stored[key], derived)):
+                    problems[key] = problems[key] or differences
+                else:
+                    del problems[key]
+            if not problems:
+                return
+        yield from chain.from_iterable(problems.values())
 
-    def _turn_back(self, run: Run, all_fresh: bool) -> None:
-        """Make the records and coverage what they were at the time of the run."""
-        db, values = self._db, (to_micros(run.started_at), all_fresh)
+    def _turn_back(
+        self, run: Run, all_fresh: bool, doubt_gaps: bool = False, doubt_sources: Sequence[str] = ()
+    ) -> None:
+        """Make the records and coverage what they were at the time of the run.
+
+        What was read both before and after it counts as read by it too, unless it is doubted.
+        """
+        db, values = self._db, (to_micros(run.started_at), all_fresh, json_list(doubt_sources))
+        doubted = (
+            "stream IN (SELECT id FROM streams WHERE source IN (SELECT value FROM json_each(?3)))"
+        )
+        read_at = "iif(read_at > ?1, iif({}, since, ?1), read_at)"
         db.execute("DELETE FROM records")
         db.execute(
             "INSERT INTO records SELECT row, stream, id, at, since,"
-            " iif(?2, ?1, min(read_at, ?1)), body FROM every_record JOIN every_version v"
+            f" iif(?2, ?1, {read_at.format(doubted)}), body FROM every_record JOIN every_version v"
             " ON v.rowid = (SELECT rowid FROM every_version WHERE record = row AND since <= ?1"
             " ORDER BY since DESC, rowid DESC LIMIT 1)",
             values,
         )
         db.execute("DELETE FROM coverage")
+        read_at = read_at.format(f"{doubted} OR ?4 AND gap != ''")
         db.execute(
             "INSERT INTO coverage SELECT stream, key, value, start, end, since,"
-            " iif(?2 AND gap != 'failed', ?1, min(read_at, ?1)), gap, reason"
+            f" iif(?2 AND gap != 'failed', ?1, {read_at}), gap, reason"
             " FROM every_coverage WHERE since <= ?1",
-            values,
+            (*values, doubt_gaps),
         )
 
     def _party(self, run: Run, keys: list[int]) -> Iterator[Action]:
@@ -132,6 +154,11 @@ class _Derivation:
                     told := claim_of(then, held)
                 ):
                     yield Action(action.key, told, action.pins)
+
+
+def _failed_sources(run: Run) -> tuple[str, ...]:
+    said = [*run.summary.gaps, *run.summary.notes] if run.summary else []
+    return tuple(s for s in run.sources if any(line.startswith(could_not_read(s)) for line in said))
 
 
 def _differences(stored: Finding, derived: Finding) -> Iterator[str]:

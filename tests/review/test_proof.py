@@ -9,8 +9,10 @@ from pathlib import Path
 import pytest
 
 from auditor.store.database import connect, our_tables
-from tests.harness import DAY, NIGHT, T0, invoke
+from tests.fakes.server import DROP
+from tests.harness import DAY, MINUTE, NIGHT, T0, invoke
 from tests.support import paid_back
+from tests.workplace import Workplace, granted
 
 
 @pytest.fixture
@@ -158,3 +160,25 @@ def test_problems_as_csv(night):
     assert night.cli("verify", "--format", "csv").out == "problem\n"
     night.sql("DELETE FROM findings WHERE action_id = 'wrong'")
     assert "action_id wrong" in night.cli("verify", "--format", "csv").out.splitlines()[1]
+
+
+def test_a_gap_that_earlier_and_later_runs_met_is_no_alarm_for_a_run_between(tmp_path):
+    with Workplace(tmp_path) as office:
+        person = office.give_access()
+        office.give_access(person, T0 + MINUTE, group=office.vpn)
+        untimed = "--user", person.user.id, "--group", "vpn", "--duration", "30d"
+        office.check(*untimed, now=NIGHT - MINUTE)
+        assert office.run([granted("g", person)])["g"].verdict == "FAIL"
+        office.check(*untimed, now=NIGHT + MINUTE)
+        office.prove()
+
+
+def test_a_record_read_before_and_after_a_failed_read_is_no_alarm(s):
+    refund, charge = s.pay_back()
+    s.check("--refund", refund.id, name="payment_refund", now=NIGHT - MINUTE)
+    s.stripe.fault = lambda request: DROP
+    assert s.run([paid_back("r", refund, charge)])["r"].verdict == "UNKNOWN"
+    s.stripe.fault = None
+    other, _ = s.pay_back(T0 + MINUTE, 1000, charge)
+    s.check("--refund", other.id, name="payment_refund", now=NIGHT + MINUTE)
+    s.prove()
