@@ -45,6 +45,7 @@ class Gathering:
         The neighbours of a record that changes hands are reopened, up to `stride` reaches away.
         """
         self._audit, self._keys, self._only, self._stride = audit, keys, only, stride
+        self._contenders: set[int] = set()  # others that are read in full all the same
         self._levels, self._bids = 1, 0
         self._unsure: dict[int, dict[int, int]] = defaultdict(dict)  # hashed offers, by level
         self._displaced = False
@@ -57,8 +58,17 @@ class Gathering:
             self._audit.evidence.contests.clear()
             self.gather_once()
             # One that held a record that lasts has read nothing, and must if it has lost it.
-            if not (self._displaced or self.overtaken()):
+            if not (self._displaced or self.overtaken() or self._find_contenders()):
                 return
+
+    def _find_contenders(self) -> bool:
+        """Unread, one that merely names a record seems to fit it, and may have won it wrongly."""
+        if self._only is None:
+            return False
+        holders = self._audit.evidence.matching.holders_against(self._only, self._keys)
+        new = holders - self._contenders
+        self._contenders |= new
+        return bool(new)
 
     def gather_once(self) -> None:
         self._unsure.clear()
@@ -126,7 +136,7 @@ class Gathering:
         evidence, action = self._audit.evidence, case.action
         self._levels = max(self._levels, case.terms.levels)
         patient = action.key in self._patient
-        if self._only in (None, action.key):
+        if self._only in (None, action.key) or action.key in self._contenders:
             for stream, want in case.wants(level):
                 ask(self._audit, stream, want, patient)
         if bids is None:

@@ -1,12 +1,13 @@
 """Serving bids, so that one record backs one action whatever the order of the input."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import msgspec
 
 from auditor.model.evidence import HOLDS, Bid, Line
 from auditor.model.time import Period, Periods, from_micros, to_micros
-from auditor.store.database import Database, to_json
+from auditor.store.database import Database, json_list, to_json
 from auditor.store.lines import Lines
 from auditor.store.making_room import make_room
 
@@ -130,6 +131,19 @@ class Matching:
             if origin == "agent":
                 spans.add(Period(from_micros(began), from_micros(at)))
         return Changes(spans, upstream, displaced)
+
+    def holders_against(self, action: int, rivals: Sequence[int]) -> set[int]:
+        """The rivals that hold a record it bid for, or one in a window where it won nothing."""
+        rows = self._db.execute(
+            "SELECT held.action FROM bids CROSS JOIN backing held USING (record)"
+            " WHERE bids.action = ?1 UNION SELECT held.action FROM bids"
+            " CROSS JOIN backing held USING (selection) CROSS JOIN records ON row = held.record"
+            " WHERE bids.action = ?1 AND line IS NOT NULL AND at BETWEEN start AND end"
+            " AND held.action IN (SELECT value FROM json_each(?2)) AND NOT EXISTS"
+            " (SELECT 1 FROM backing WHERE action = ?1 AND selection = bids.selection)",
+            (action, json_list(rivals)),
+        )
+        return {holder for (holder,) in rows}.intersection(rivals) - {action}
 
     def _filled(self, action: int, selection: str) -> bool:
         sql = "SELECT 1 FROM backing WHERE action = ? AND selection = ?"

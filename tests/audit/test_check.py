@@ -3,6 +3,7 @@
 import pytest
 
 from tests.harness import DAY, HOUR, MINUTE, NIGHT, T0
+from tests.support import refunded
 from tests.world import BY_PREFIX, CHECK, FOOTPRINT, INVENTED, claim, limits
 
 SOON = NIGHT + MINUTE
@@ -159,3 +160,14 @@ def test_bad_usage(w, flags, message):
     result = w.check(*flags)
     assert (result.code, result.out, w.cb.requests) == (2, "", [])
     assert message in result.err
+
+
+@pytest.mark.parametrize("stolen", ["refund", "message"])
+def test_a_claim_that_names_another_orders_record_does_not_take_it_in_a_check(s, stolen):
+    sale, later = s.refund(s.sell()), T0 + 12 * MINUTE
+    other = s.refund(s.sell(), later, omit=[stolen])
+    liar = refunded("liar", other, later, **{stolen: getattr(sale, stolen)})
+    assert s.run([refunded("honest", sale), liar])["liar"].verdict == "FAIL"
+    finding = s.check("--order", sale.order.id, now=NIGHT + HOUR).only
+    assert (finding.action_id, finding.verdict) == ("honest", "PASS")
+    s.prove()
