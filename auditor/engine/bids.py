@@ -15,7 +15,7 @@ from auditor.engine.own import candidates, goes_by_likeness
 from auditor.engine.query import Query, build_query
 from auditor.engine.select import Match
 from auditor.model.claims import Claim
-from auditor.model.evidence import HOLDS, LOOKS, TYPED, Bid, Contest, Evidence
+from auditor.model.evidence import HOLDS, LOOKS, TYPED, Bid, Contest, Evidence, Guess
 from auditor.model.reading import Stream, Want
 from auditor.model.records import Record
 from auditor.model.time import Period
@@ -44,7 +44,7 @@ class Offer(Struct, frozen=True, gc=False):
     bids: list[Bid]  # with none, it keeps what it holds
     stream: Stream | None = None
     wants: tuple[Want, ...] = ()  # not yet covered
-    contest: Contest | None = None
+    contest: Contest | Guess | None = None
 
 
 def offer(
@@ -60,10 +60,13 @@ def offer(
     if isinstance(stream, Unknown):
         return Offer([blank])
     unread = isinstance(query, Unknown) and query.cause == "failed"
-    if unread and evidence.backing(key, selection.name, stream):
-        return Offer([])
-    bids, wants, contest = [blank], [], None
     ids = names_given(selection, facts)
+    contest: Contest | Guess | None = None
+    if ids and isinstance(query, Unknown):
+        contest = Guess(claim.action_id, query)
+    if unread and evidence.backing(key, selection.name, stream):
+        return Offer([], stream, (), contest)
+    bids, wants = [blank], []
     if ids:
         period = query.period if isinstance(query, Query) else facts.on_time
         named = find_named(ids, stream, period, facts, evidence)
@@ -85,6 +88,8 @@ def offer(
     if (wants or contest) and _needs_no_read(key, selection, facts, evidence):
         # The sweep may read what it need not, and must not blame a record that may be this one's.
         wants, contest = [], contest if isinstance(query, Unknown) else None
+    if blank.strength != HOLDS:  # only the agent's own claim can account for a record
+        contest = None
     ruled = selection.name in facts.policy.ruled
     if selection.incidental or not ruled:  # others' claims come first
         bids = [replace(bid, rank=bid.rank + _RANKS * len(_Tier)) for bid in bids]

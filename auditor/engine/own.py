@@ -89,9 +89,13 @@ def _unsettled(
     any_amount = claim.denies and not names_given(query.selection, facts)
     if query.keyed:
         for match in candidates(query, facts, evidence, loosely=any_amount):
-            if match.record.state != "void" and not evidence.holder(match.row, query.strength):
+            if match.record.state == "void":
+                continue
+            if not evidence.holder(match.row, query.strength):
                 answer = match.answer
                 return answer if isinstance(answer, Unknown) else _unmatched(query, facts)
+            if doubt := _held_by_guess(match.row, match.record, query, evidence):
+                return doubt
     else:
         criteria = [*query.by[0], *([] if any_amount else query.where), _LIVE]
         line, groups = query.line(criteria, without=query.strength)
@@ -104,6 +108,15 @@ def _unsettled(
     if void and not claim.denies and facts.now < query.period.end:
         what = f"{void.record.describe()} is {void.record.progress()}"
         return Unknown(f"so far only one {title} fits, and that {what}", "lag")
+    return None
+
+
+def _held_by_guess(row: int, record: Record, query: Query, evidence: Evidence) -> Unknown | None:
+    """Losing a record decides nothing, if the winner could not be shown to fit it."""
+    holder = evidence.holder(row, HOLDS)
+    if holder and (why := evidence.guessed(query.stream, holder)):
+        named = f"the action {holder} names the {record.describe()} that fits this one"
+        return Unknown(f"{named}, and cannot be checked: {why.reason}", why.cause)
     return None
 
 
@@ -147,5 +160,8 @@ def _refusal(
     for stored in sorted(named, key=lambda s: abs(s.record.at - facts.claim.at)):
         if not (why := _why_not(stored, query, facts, evidence, named=True)):
             return _unmatched(query, facts)
+        eligible = not ineligible(stored.record, query.period, query.stream, facts)
+        if eligible and (doubt := _held_by_guess(stored.row, stored.record, query, evidence)):
+            return doubt
         reasons.append(f"the {query.selection.title} {stored.record.id} {why}")
     return Nothing(reasons[0])

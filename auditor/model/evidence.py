@@ -90,6 +90,13 @@ class Contest(NamedTuple):
     fits: Callable[[Record], bool] | None = None
 
 
+class Guess(NamedTuple):
+    """An action names a record, but could not see whether that is the one it describes."""
+
+    action_id: str
+    why: Unknown
+
+
 class Evidence(Protocol):
     """What has been read, as the engine sees it."""
 
@@ -124,3 +131,6 @@ class Evidence(Protocol):
 
     def contested(self, stream: Stream, what: Period | Record) -> Unknown | None:
         """Why it is not certain which claims account for this record, or those of this period."""
+
+    def guessed(self, stream: Stream, holder: str) -> Unknown | None:
+        """Why this action may hold a record of the stream that is really another's."""

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from datetime import datetime, timedelta
 
-from auditor.model.evidence import Contest
+from auditor.model.evidence import Contest, Guess
 from auditor.model.records import Record
 from auditor.model.time import EPOCH, Period, Periods
 from auditor.model.values import Unknown
@@ -20,8 +20,12 @@ class Contests:
         self._all: dict[Unknown, Periods] = defaultdict(Periods)
         self._broad: dict[Unknown, Periods] = defaultdict(Periods)
         self._narrow: dict[int, list[Contest]] = defaultdict(list)  # by hour
+        self.guesses: dict[str, Unknown] = {}  # by action id
 
-    def add(self, contest: Contest) -> None:
+    def add(self, contest: Contest | Guess) -> None:
+        if isinstance(contest, Guess):
+            self.guesses[contest.action_id] = contest.why
+            return
         hours = range(_hour(contest.period.start), _hour(contest.period.end) + 1)
         self._all[contest.why].add(contest.period)
         if contest.fits and len(hours) <= _LONGEST:

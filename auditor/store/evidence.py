@@ -95,3 +95,6 @@ class StoredEvidence:
 
     def contested(self, stream: Stream, what: Period | Record) -> Unknown | None:
         return self.contests[stream].over(what)
+
+    def guessed(self, stream: Stream, holder: str) -> Unknown | None:
+        return self.contests[stream].guesses.get(holder)

@@ -12,7 +12,7 @@ from auditor.model.reading import Stream
 from auditor.model.records import Record
 from auditor.model.time import Period, to_micros
 from auditor.model.values import members
-from auditor.store.database import Database, json_list, to_json
+from auditor.store.database import Database, as_table, to_json
 
 _BATCH = 2000
 _COMMON = Record.__struct_fields__
@@ -57,13 +57,12 @@ class Records:
             f" read_at = {now}, body = ?3",
             [(record.id, to_micros(record.at), to_json(record)) for record in records],
         )
-        rows = dict(
-            self.db.execute(
-                "SELECT r.id, row FROM json_each(?) CROSS JOIN records r"
-                " WHERE stream = ? AND r.id = value",
-                (json_list(sorted(record.id for record in records)), number),
-            )
-        )
+        rows: dict[str, int] = {}
+        ids = sorted(record.id for record in records) if stream.type.keys else []
+        for start in range(0, len(ids), _BATCH):
+            given, texts = as_table(ids[start : start + _BATCH], 2)
+            tables = f"{given} CROSS JOIN records r WHERE stream = ?1 AND r.id = value"
+            rows.update(self.db.execute(f"SELECT r.id, row FROM {tables}", (number, *texts)))
         for key in stream.type.keys:
             self.db.executemany(
                 "INSERT OR IGNORE INTO record_keys VALUES (?, ?, ?, ?)",
@@ -77,15 +76,16 @@ class Records:
 
     def under(self, stream: Stream, key: str, values: Collection[str]) -> dict[str, list[Stored]]:
         """The records that have each of these values, earliest first."""
-        tables = "records r WHERE stream = ?2 AND ?3 = 'id' AND r.id = given.value"
+        tables = "records r WHERE stream = ?1 AND ?2 = 'id' AND r.id = given.value"
         if key != "id":
             tables = (
                 "record_keys k CROSS JOIN records ON row = record"
-                " WHERE k.stream = ?2 AND k.key = ?3 AND k.value = given.value"
+                " WHERE k.stream = ?1 AND k.key = ?2 AND k.value = given.value"
             )
+        given, texts = as_table(values, 3)
         rows = self.db.execute(
-            f"SELECT given.value, row, body, read_at FROM json_each(?1) given CROSS JOIN {tables}",
-            (json_list(values), self.stream_id(stream), key),
+            f"SELECT given.value, row, body, read_at FROM {given} given CROSS JOIN {tables}",
+            (self.stream_id(stream), key, *texts),
         )
         found = defaultdict(list)
         for value, row, body, read_at in rows.fetchall():
