@@ -61,6 +61,14 @@ def test_a_later_run_does_not_launder_an_edit(month):
     assert (result.code, "action_id wrong" in result.out) == (1, True)
 
 
+def test_a_later_run_does_not_launder_an_added_row(month):
+    month.sql("INSERT INTO sweeps VALUES ('someone', 'stripe', 0, NULL)")
+    with closing(connect(month.db, create=False)) as db, db.transaction():
+        db.execute("UPDATE sweeps SET start = 1 WHERE agent = 'someone'")
+    result = month.cli("verify")
+    assert (result.code, "a sweeps row that had been added" in result.out) == (1, True)
+
+
 def test_an_edit_that_is_sealed_must_still_agree_with_the_history(month):
     with closing(connect(month.db, create=False)) as db, db.transaction():
         db.execute("UPDATE findings SET verdict = 'PASS' WHERE action_id = 'wrong'")
