@@ -75,7 +75,7 @@ class _Derivation:
 
     def _problems(self, run: Run, stored: dict[int, Finding]) -> Iterator[str]:
         served = {name: source.serves for name, source in run.sources.items()}
-        for table in ("lines", "bids", "slots", "wants"):
+        for table in ("lines", "bids", "slots", "wants", "asked"):
             self._db.execute(f"DROP TABLE IF EXISTS temp.{table}")
         evidence = StoredEvidence(self._db, run.started_at, served)
         evidence.coverage.as_of = {name: s.as_of for name, s in run.sources.items() if s.as_of}

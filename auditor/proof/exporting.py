@@ -37,8 +37,8 @@ _ROWS = {
     "records": "row IN (SELECT row FROM seen)",
     "record_versions": "record IN (SELECT row FROM seen)",
     "record_keys": "record IN (SELECT row FROM seen)",
-    "coverage": "(stream, key, value) IN (SELECT * FROM asked)"
-    " OR key = '' AND stream IN (SELECT stream FROM asked)",
+    "coverage": "(stream, key, value) IN (SELECT * FROM consulted)"
+    " OR key = '' AND stream IN (SELECT stream FROM consulted)",
 }
 _ROWS["settings"] = f"hash IN (SELECT settings FROM runs WHERE {_ROWS['runs']})"
 
@@ -50,7 +50,7 @@ class _Watched(StoredEvidence):
         super().__init__(db, ALWAYS.end, {})
         self._windows: dict[Stream, Periods] = defaultdict(Periods)
         db.execute("CREATE TEMP TABLE seen (row INTEGER PRIMARY KEY)")
-        db.execute("CREATE TEMP TABLE asked (stream, key, value, UNIQUE (stream, key, value))")
+        db.execute("CREATE TEMP TABLE consulted (stream, key, value, UNIQUE (stream, key, value))")
 
     def gap(self, stream: Stream, want: Want) -> Unknown | None:
         self._ask(stream, want.key, want.value)
@@ -73,7 +73,7 @@ class _Watched(StoredEvidence):
 
     def _ask(self, stream: Stream, key: str, value: str) -> None:
         row = self.records.stream_id(stream), key, value
-        self._db.execute("INSERT OR IGNORE INTO asked VALUES (?, ?, ?)", row)
+        self._db.execute("INSERT OR IGNORE INTO consulted VALUES (?, ?, ?)", row)
 
     def _see(self, stored: Stored) -> Stored:
         self._db.execute("INSERT OR IGNORE INTO seen VALUES (?)", (stored.row,))

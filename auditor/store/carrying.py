@@ -25,7 +25,7 @@ _COVERED = " OR ".join(
     for read_by in ("(w.key, w.value)", "('', '')")
 )
 # For an action that needs its own read, which a record that is carried would seem to have had.
-_AWAITED = "EXISTS (SELECT 1 FROM wants o WHERE o.stream = w.stream AND NOT o.patient AND {})"
+_AWAITED = "EXISTS (SELECT 1 FROM asked o WHERE o.stream = w.stream AND NOT o.patient AND {})"
 
 
 class Carrying:

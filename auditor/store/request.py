@@ -11,7 +11,7 @@ from auditor.model.time import Period, Periods
 from auditor.store.evidence import StoredEvidence
 
 # Records and coverage. Ids are random, so each commit rewrites much of their indexes.
-_TOGETHER = 30_000
+_TOGETHER = 50_000
 
 
 class SourceRequest:

@@ -11,6 +11,9 @@ from auditor.store.carrying import Carrying
 from auditor.store.records import Records
 
 _PACK, _UNPACK = msgpack.Encoder().encode, msgpack.Decoder(Want).decode
+_WHAT = "stream, key, value, start, end"
+_ASKED = f"SELECT 1 FROM asked WHERE ({_WHAT}) = (?, ?, ?, ?, ?)"
+_ADD = "INSERT INTO wants VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, 0)"
 
 
 class Wants:
@@ -18,10 +21,15 @@ class Wants:
 
     def __init__(self, records: Records) -> None:
         self._records, self._db = records, records.db
+        # Values are random, so they are sorted into `asked` together, not indexed as they come.
         self._db.execute(
-            "CREATE TEMP TABLE wants (id INTEGER PRIMARY KEY, stream, key, value, start, end,"
-            " want, patient, carried, UNIQUE (stream, key, value, start, end))"
+            f"CREATE TEMP TABLE wants (id INTEGER PRIMARY KEY, {_WHAT}, want, patient, carried)"
         )
+        self._db.execute(
+            f"CREATE TEMP TABLE asked ({_WHAT}, patient, first, repeats, PRIMARY KEY ({_WHAT}))"
+            " WITHOUT ROWID"
+        )
+        self._db.execute("CREATE INDEX temp.repeated ON asked (first) WHERE repeats IS NOT NULL")
         self.carrying = Carrying(records)
         self.served = 0  # rows up to this one have been asked for
         self._asked: dict[Stream, Periods] = defaultdict(Periods)
@@ -32,13 +40,10 @@ class Wants:
         """Note a want that nothing covers. False if it has been asked for already."""
         if want.key:
             start, end = to_micros(want.period.start), to_micros(want.period.end)
-            row = self._records.stream_id(stream), want.key, want.value, start, end, _PACK(want)
-            if not self._db.execute(
-                "INSERT INTO wants VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, 0) ON CONFLICT DO UPDATE"
-                " SET patient = patient AND excluded.patient WHERE id > ?",
-                (*row, int(patient), self.served),
-            ).rowcount:
+            what = self._records.stream_id(stream), want.key, want.value, start, end
+            if self.served and self._db.execute(_ASKED, what).fetchone():
                 return False
+            self._db.execute(_ADD, (*what, _PACK(want), int(patient)))
         else:
             window = want.period.until(self._records.now)
             if self._asked[stream].covers(window):
@@ -49,6 +54,7 @@ class Wants:
 
     def sources(self) -> Iterator[str]:
         """Those that have wants waiting. After the last, the wants count as asked for."""
+        self._merge_repeats()
         yield from self._sources
         for stream, windows in self._windows.items():
             for window in windows:
@@ -56,6 +62,20 @@ class Wants:
         self.served = self._db.execute("SELECT coalesce(max(id), 0) FROM wants").fetchone()[0]
         self._windows.clear()
         self._sources.clear()
+
+    def _merge_repeats(self) -> None:
+        """The first of each stands for them all, and is patient only if they all are."""
+        repeated = "repeats IS NOT NULL AND first > ?1"
+        for sql in (
+            f"INSERT INTO asked SELECT {_WHAT}, min(patient), min(id),"
+            f" iif(count(*) > 1, json_group_array(id), NULL) FROM wants WHERE id > ?1"
+            f" GROUP BY {_WHAT}",
+            "DELETE FROM wants WHERE id IN (SELECT j.value FROM asked, json_each(repeats) j"
+            f" WHERE {repeated} AND j.value != first)",
+            "UPDATE wants SET patient = 0"
+            f" WHERE id IN (SELECT first FROM asked WHERE {repeated} AND NOT patient)",
+        ):
+            self._db.execute(sql, (self.served,))
 
     def waiting(self, stream: Stream, key: str) -> Iterator[Want]:
         if not key:
