@@ -2,7 +2,7 @@
 
 import random
 
-from benchmarks.measure import measure, stage, times, work
+from benchmarks._measure import measure, stage, times, work
 from tests.workplace import CHECK, ScimWorkplace, Workplace, granted
 
 

@@ -2,14 +2,14 @@
 
 import random
 
-from benchmarks.measure import measure, stage, times, work
+from benchmarks._measure import measure, stage, times, work
 from tests.world import CHECK, FOOTPRINT, World, claim, limits
 
 
-def trade(cb, count, days, named):
+def trade(cb, times, named):
     """Honest trades, half by quote size (two fills) and half by base size."""
-    rng = random.Random(count)
-    for n, at in enumerate(times(rng, count, days)):
+    rng = random.Random(0)
+    for n, at in enumerate(times):
         terms = {"product": rng.choice(["BTC-USD", "ETH-USD", "SOL-USD"])}
         if n % 2:
             terms |= {"side": "BUY", "quote_size": str(rng.randrange(5, 50))}
@@ -21,7 +21,8 @@ def trade(cb, count, days, named):
 
 def bench(count, days, named=True, real_limits=False, more=False):
     with stage(World, real_limits) as w:
-        orders, claims = zip(*trade(w.cb, count, days, named), strict=True)
+        ats = times(random.Random(count), count, days)
+        orders, claims = zip(*trade(w.cb, ats, named), strict=True)
         w.settings = limits("max_daily = { USD = 1e9 }") + FOOTPRINT
         measure(work(count, days, named, real_limits), w, "run", claims=claims)
         if more:
@@ -35,7 +36,6 @@ def main():
     bench(5, 1, real_limits=True, more=True)
     bench(1000, 1, real_limits=True)
     bench(1000, 1, named=False, real_limits=True)
-    bench(20, 365, real_limits=True)
     bench(10_000, 1)
-    bench(100_000, 30, named=False)
+    bench(30_000, 30, named=False)
     bench(100_000, 1, more=True)

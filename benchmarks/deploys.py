@@ -3,7 +3,7 @@
 import random
 from datetime import UTC, datetime
 
-from benchmarks.measure import measure, stage, times, work
+from benchmarks._measure import measure, stage, times, work
 from tests.harness import DAY
 from tests.shipping import GITHUB_FOOTPRINT, Shipping, deployed
 

@@ -5,7 +5,7 @@ import random
 import sys
 from pathlib import Path
 
-from benchmarks.measure import measure, run, stage, times
+from benchmarks._measure import measure, run, stage, times
 from tests.support import Support, paid_back
 
 SCRIPTS = Path(__file__).parent / "scripts"

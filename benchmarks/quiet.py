@@ -4,71 +4,12 @@ import random
 from collections import Counter
 from datetime import UTC, datetime
 
-from benchmarks.measure import measure, stage, times
+from benchmarks import _actions as actions
+from benchmarks._measure import measure, stage, times
 from tests.harness import DAY
-from tests.shipping import GITHUB_FOOTPRINT, Shipping, deployed
-from tests.support import STRIPE_FOOTPRINT, Support, cancelled, paid_back, refunded, solved
-from tests.workplace import ScimWorkplace, Workplace, granted
-
-
-def partial_refunds(s, month):
-    s.settings = STRIPE_FOOTPRINT
-    return [paid_back(f"p{n}", *s.pay_back(at), at) for n, at in enumerate(month)]
-
-
-def refunds(s, month):
-    s.settings = STRIPE_FOOTPRINT
-    return [refunded(f"r{at}", s.refund(s.sell(at - 5 * DAY), at), at) for at in month]
-
-
-def refunds_by_metadata(s, month):
-    s.settings, claims = STRIPE_FOOTPRINT, []
-    for at in month:
-        sale = s.sell(at - 5 * DAY, payment_id=None)
-        s.stripe.tag(sale.charge, at - 5 * DAY, {"order_id": sale.order.name})
-        claims.append(refunded(f"r{at}", s.refund(sale, at), at))
-    return claims
-
-
-def shop_refunds(s, month):
-    s.without("stripe")
-    sales = {at: s.sell(at - 5 * DAY, gateway="shopify_payments", payment_id=None) for at in month}
-    return [refunded(f"r{at}", s.refund(sale, at, ["refund"]), at) for at, sale in sales.items()]
-
-
-def cancellations(s, month):
-    claims = []
-    for n, at in enumerate(month):
-        sale = s.sell(at - DAY)
-        s.shopify.cancel(sale.order, at)
-        s.zendesk.reply(sale.ticket, at)
-        claims.append(cancelled(f"c{n}", sale, at, ticket=sale.ticket))
-    return claims
-
-
-def tickets(s, month):
-    claims = []
-    for n, at in enumerate(month):
-        ticket = s.zendesk.ticket(at - DAY, f"customer{n}@example.com")
-        s.zendesk.solve(ticket, at)
-        claims.append(solved(f"t{n}", ticket, at))
-    return claims
-
-
-def grants(w, month):
-    w.watch_it_bot()
-    for _ in month:
-        w.colleague()
-    return [granted(f"g{n}", w.give_access(at=at), at) for n, at in enumerate(month)]
-
-
-def deploys(d, month):
-    d.github.rate_limit, now = 10**9, datetime.now(UTC)
-    d.allow(len(month))
-    d.settings += GITHUB_FOOTPRINT
-    change = {"raised": now - 34 * DAY, "start_date": now - 33 * DAY}
-    fleet = [d.service(f"service-{n}", 'job = "deploy"', now, change) for n in range(10)]
-    return [deployed(f"d{n}", fleet[n % 10].deploy(at)) for n, at in enumerate(month)]
+from tests.shipping import Shipping
+from tests.support import Support
+from tests.workplace import ScimWorkplace, Workplace
 
 
 def night(label, world, work, count, tonight=lambda w: None, days=29.9):
@@ -100,15 +41,17 @@ def other_trade(s):
 
 
 def main():
-    night("`payment_refund`", Support, partial_refunds, 30_000)
-    night("the same, without Stripe's events", Support, partial_refunds, 30_000, no_events)
-    night("`refund_workflow`", Support, refunds, 3000)
-    night("the same, joined by metadata", Support, refunds_by_metadata, 3000)
-    night("the same, on Shopify Payments", Support, shop_refunds, 3000)
-    night("`order_cancellation`", Support, cancellations, 3000)
-    night("the same, with 1,000 other orders today", Support, cancellations, 3000, other_trade)
-    night("`ticket_resolution`", Support, tickets, 3000)
-    night("the same, without Zendesk's export", Support, tickets, 3000, no_export)
-    night("`access_grant_workflow`", Workplace, grants, 1500)
-    night("the same, with SCIM", ScimWorkplace, grants, 1500)
-    night("`deploy_workflow`", Shipping, deploys, 280, days=13)  # Prometheus keeps 15
+    night("`payment_refund`", Support, actions.partial_refunds, 30_000)
+    night("the same, without Stripe's events", Support, actions.partial_refunds, 30_000, no_events)
+    night("`refund_workflow`", Support, actions.refunds, 3000)
+    night("the same, joined by metadata", Support, actions.refunds_by_metadata, 3000)
+    night("the same, on Shopify Payments", Support, actions.shop_refunds, 3000)
+    night("`order_cancellation`", Support, actions.cancellations, 3000)
+    night(
+        "the same, among 1,000 new orders", Support, actions.cancellations, 3000, other_trade
+    )
+    night("`ticket_resolution`", Support, actions.tickets, 3000)
+    night("the same, without Zendesk's export", Support, actions.tickets, 3000, no_export)
+    night("`access_grant_workflow`", Workplace, actions.grants, 1500)
+    night("the same, with SCIM", ScimWorkplace, actions.grants, 1500)
+    night("`deploy_workflow`", Shipping, actions.deploys, 280, days=13)  # Prometheus keeps 15

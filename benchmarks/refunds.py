@@ -2,19 +2,19 @@
 
 import random
 
-from benchmarks.measure import measure, stage, times, work
+from benchmarks._measure import measure, stage, times, work
 from tests.harness import DAY
 from tests.support import STRIPE_FOOTPRINT, Support, paid_back, refunded
 
 
-def partial(count, others, days, real_limits=False, more=False):
+def partial(count, others, real_limits=False, more=False):
     with stage(Support, real_limits) as s:
         rng = random.Random(count)
-        s.settings = STRIPE_FOOTPRINT * (days == 1)
-        for at in times(rng, others, days):
+        s.settings = STRIPE_FOOTPRINT
+        for at in times(rng, others, 1):
             s.pay_back(at, metadata={})
-        claims = [paid_back(f"p{at}", *s.pay_back(at), at) for at in times(rng, count, days)]
-        label = f"`payment_refund`: {work(count, days, True, real_limits)}"
+        claims = [paid_back(f"p{at}", *s.pay_back(at), at) for at in times(rng, count, 1)]
+        label = f"`payment_refund`: {work(count, 1, True, real_limits)}"
         measure(f"{label}, among {count + others:,} refunds", s, "run", claims=claims)
         if more:
             measure("then `run` again, all still watched", s, "run")
@@ -46,9 +46,8 @@ def workflow(count, named, real_limits=False, more=False, days=1, one_customer=F
 
 
 def main():
-    partial(1000, 1100, 1, real_limits=True, more=True)
-    partial(20, 100_000, 365, real_limits=True)
-    partial(10_000, 11_000, 1, more=True)
+    partial(1000, 1100, real_limits=True, more=True)
+    partial(10_000, 11_000, more=True)
     workflow(1000, named=True, real_limits=True, more=True)
     workflow(1000, named=False, real_limits=True)
     workflow(10_000, named=False)

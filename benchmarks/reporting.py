@@ -9,7 +9,7 @@ import time
 import httpx
 
 from auditor import guard_verified
-from benchmarks.measure import stage
+from benchmarks._measure import stage
 from tests.serving import Server, token
 from tests.support import AGENT, Support
 

@@ -2,7 +2,7 @@
 
 import random
 
-from benchmarks.measure import measure, stage, times
+from benchmarks._measure import measure, stage, times
 from tests.support import Support, paid_back
 
 
@@ -29,6 +29,7 @@ def month(count):
             "review --verdict FAIL --decision confirmed --reason wrong",
         ):
             measure(f"then `{command}`", s, *command.split())
+        print(f"| the report, in MB | {(s.folder / 'report.html').stat().st_size / 1e6:.1f} |")
 
 
 def main():

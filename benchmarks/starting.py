@@ -3,7 +3,7 @@
 import sys
 from datetime import UTC, datetime
 
-from benchmarks.measure import AUDITOR, run, stage
+from benchmarks._measure import AUDITOR, run, stage
 from tests.harness import HOUR
 from tests.support import Support
 
