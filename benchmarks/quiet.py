@@ -47,9 +47,7 @@ def main():
     night("the same, joined by metadata", Support, actions.refunds_by_metadata, 3000)
     night("the same, on Shopify Payments", Support, actions.shop_refunds, 3000)
     night("`order_cancellation`", Support, actions.cancellations, 3000)
-    night(
-        "the same, among 1,000 new orders", Support, actions.cancellations, 3000, other_trade
-    )
+    night("the same, among 1,000 new orders", Support, actions.cancellations, 3000, other_trade)
     night("`ticket_resolution`", Support, actions.tickets, 3000)
     night("the same, without Zendesk's export", Support, actions.tickets, 3000, no_export)
     night("`access_grant_workflow`", Workplace, actions.grants, 1500)

@@ -1,38 +1,31 @@
-"""From an action's facts to its finding. Pure: no I/O and no clock."""
+"""From an action's case to its finding. It reads no source and no clock."""
 
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
-from typing import TypeVar
 
 from msgspec.structs import replace
 
-from auditor.definition.check import First, Rule
-from auditor.engine import reporting
+from auditor.definition.check import Rule
+from auditor.engine import describing, reporting
 from auditor.engine.case import Case
 from auditor.engine.facts import Facts, Found
 from auditor.engine.outcome import Outcome, sentence, undecided
 from auditor.engine.rules import decide, watched_until
 from auditor.engine.terms import Terms, pinned_rules
-from auditor.model.claims import Claim
 from auditor.model.errors import BUGS
 from auditor.model.findings import (
-    RESULTS,
     SEVERITIES,
     Finding,
     Judgement,
-    Kind,
     Result,
     RuleResult,
-    Truth,
     Verdict,
 )
 from auditor.model.records import Record
 from auditor.model.time import ALWAYS, iso
-from auditor.model.values import Money, Nothing, crashed, plain_number, spell_list
+from auditor.model.values import Money, crashed, plain_number
 
-T = TypeVar("T")
 _VERDICTS: dict[Result, Verdict] = {"broken": "FAIL", "unknown": "UNKNOWN", "waiting": "PENDING"}
-_FOREMOST = reporting.REPORTED, reporting.APPROVED
 _SKIPPED = Outcome("skipped", "Turned off by skip in the settings.", "", "not checked")
 
 
@@ -93,25 +86,25 @@ def judge(
             return Judgement(finding, basis, action.pins, previous.terms)
 
     flagged = {r.rule: r.result for r in results if r.result in _VERDICTS}
-    lead, settled, severity = _lead(results, rules), not unread, None
+    lead, settled, severity = describing.leading_rule(results, rules), not unread, None
     for name, result in flagged.items():
         # No later read can tell what a claim that never came would have said.
         settled &= result == "broken" or (outcomes[name].unsaid and claim.origin == "sweep")
         if result == "broken":
             severity = min(severity or "low", rules[name].severity, key=SEVERITIES.index)
-    stake = _first(check.stake, Money, facts)
+    stake = describing.first_known(check.stake, Money, facts)
     finding = Finding(
         action_id=claim.action_id,
         check_name=check.name,
         agent=claim.agent,
-        subject=_first(check.subject, str, facts),
+        subject=describing.first_known(check.subject, str, facts),
         verdict=_VERDICTS.get(lead.result, "PASS"),
         final=facts.now >= watch_until and settled and not _in_flight(facts),
-        claim=_truth(claim, results),
+        claim=describing.truth(claim, results),
         reported=claim.status,
-        observed=_observed(facts, results),
+        observed=describing.observed(facts, results),
         severity=severity,
-        headline=_headline(facts, rules[lead.rule], lead),
+        headline=describing.headline(facts, rules[lead.rule], lead),
         acted_at=iso(acted_at),
         checked_at=iso(now),
         watch_until=iso(watch_until),
@@ -122,7 +115,7 @@ def judge(
         amount=plain_number(stake.amount) if stake else None,
         currency=stake.currency if stake else None,
         flagged=flagged,
-        notes=_notes(facts, results),
+        notes=describing.notes(facts, results),
         rules=tuple(results),
     )
     return Judgement(finding, basis, " ".join(pins), terms.spelt)
@@ -177,104 +170,3 @@ def _watch_until(rules: Sequence[Rule], facts: Facts, acted_at: datetime) -> dat
     if not facts.claim.denies or any(map(reporting.stands, facts.deeds.values())):
         ends += [end for r in rules if r.watch and (end := watched_until(r, facts, acted_at))]
     return max([end for end in ends if end < ALWAYS.end] or [acted_at])
-
-
-def _lead(results: Sequence[RuleResult], rules: Mapping[str, Rule]) -> RuleResult:
-    """The rule that the headline speaks of: one with the worst result."""
-
-    def weight(result: RuleResult) -> tuple[int, bool, int, bool]:
-        rule = rules[result.rule]
-        return (
-            RESULTS.index(result.result),
-            result.result == "held" or rule not in _FOREMOST,
-            SEVERITIES.index(rule.severity) if result.result == "broken" else 0,
-            rule.kind != "effect",
-        )
-
-    return min(results, key=weight)
-
-
-def _headline(facts: Facts, rule: Rule, lead: RuleResult) -> str:
-    name, record = "", None
-    for name, fact in facts.deeds.items():  # noqa: B007
-        if isinstance(fact, Record):
-            record = fact
-            break
-    did = f"The {record.describe()} is {record.progress()}" if record else ""
-    if lead.result in ("held", "skipped"):
-        if facts.claim.denies and not any(map(reporting.stands, facts.deeds.values())):
-            return f"Nothing was done. {lead.message}"
-        undone = facts.claim.rollback == "succeeded" and lead.result == "held"
-        return f"{did}." if did and not undone else lead.message
-    half_done = rule.kind == "effect" and rule.uses and name not in rule.uses
-    if lead.result == "broken" and half_done and did and not facts.claim.denies:
-        return f"{did}, but {lead.message[0].lower()}{lead.message[1:]}"
-    return lead.message
-
-
-def _truth(claim: Claim, results: Sequence[RuleResult]) -> Truth:
-    if claim.missing:
-        return "missing"
-    if claim.status is None:
-        return "none"
-    effects = {r.result for r in results if r.kind == "effect" and r.result != "skipped"}
-    if "broken" in effects:
-        return "contradicted"
-    return "confirmed" if effects == {"held"} else "unverified"
-
-
-def _observed(facts: Facts, results: Sequence[RuleResult]) -> str | None:
-    """The status that the record shows, whatever was reported."""
-    effects: set[Result] = set()
-    broken: set[Kind] = set()
-    for result in results:
-        if result.result != "skipped" and result.rule != reporting.REPORTED.name:
-            if result.kind == "effect":
-                effects.add(result.result)
-            if result.result == "broken":
-                broken.add(result.kind)
-    own = facts.own.values()
-    if facts.claim.denies:
-        if effects == {"held"}:
-            return "execution_failed"
-        if "broken" not in effects:
-            return None
-        acted_at, skip = facts.acted_at(), facts.policy.skip
-        rules = [r for r in facts.policy.check.rules.values() if r.kind == "effect"]
-        usable = [r for r in rules if r.name not in skip and r.needs <= facts.found.keys()]
-        effects = {decide(rule, facts, acted_at).result for rule in usable}
-        broken = broken if "broken" in effects else broken - {"effect"}
-    if "effect" in broken and not any(isinstance(fact, Record) for fact in own):
-        return "execution_failed"
-    if not broken.isdisjoint(("effect", "forbidden", "reversal")):
-        return "postcondition_failed"
-    if broken:
-        return "precondition_failed"
-    return "succeeded" if effects == {"held"} else None
-
-
-def _first(values: First, kind: type[T], facts: Facts) -> T | None:
-    """The first that is known."""
-    for option in values.options:
-        name = getattr(option, "name", "claim")
-        if (name == "claim" or name in facts.found) and isinstance(v := facts.value(option), kind):
-            return v
-    return None
-
-
-def _notes(facts: Facts, results: Sequence[RuleResult]) -> tuple[str, ...]:
-    claim, check = facts.claim, facts.policy.check
-    notes = []
-    for story in claim.retold:
-        notes.append(f"The agent also reported: {story}. Its first outcome is judged.")
-    others = [result for result in results if result.result != "held"]
-    if claim.status and not claim.denies:
-        if left_out := check.left_out(claim.params):
-            notes.append(f"Not compared, as the claim does not give it: {spell_list(left_out)}.")
-        for name, fact in facts.own.items():
-            if isinstance(fact, Nothing) and (hint := check.selections[name].hint):
-                failing = (check.rules[r.rule] for r in others if r.rule in check.rules)
-                notes += [sentence(hint)] * any(name in rule.uses for rule in failing)
-    if skipped := [result.rule for result in others if result.result == "skipped"]:
-        notes.append(f"Skipped by the settings: {spell_list(skipped)}.")
-    return tuple(notes)
