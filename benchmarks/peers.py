@@ -28,5 +28,9 @@ def main():
         run("fourgate as it ships", s, *peer)
         run("fourgate in 16 threads, at 25 a second", s, *peer, "--pool")
     with stage(Support, real_limits=False) as s:
-        measure("auditor, 100,000 claims", s, "run", claims=refunds(s, 100_000, 0))
-        run("the bare script", s, sys.executable, SCRIPTS / "bare.py", s.stripe.url)
+        claims = refunds(s, 100_000, 0)
+        for _ in range(3):  # in turn, as a machine's pace drifts
+            measure("auditor, 100,000 claims", s, "run", claims=claims)
+            run("the bare script", s, sys.executable, SCRIPTS / "bare.py", s.stripe.url)
+            for file in s.folder.glob("*.db*"):
+                file.unlink()

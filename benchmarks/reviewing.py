@@ -6,13 +6,15 @@ from benchmarks._measure import measure, stage, times
 from tests.support import Support, paid_back
 
 
-def month(count):
+def month(count, review=True):
     with stage(Support, real_limits=False) as s:
         claims = [
             paid_back(f"p{n}", *s.pay_back(at, 3000 if n % 50 else 4000), at)
             for n, at in enumerate(times(random.Random(count), count, 30))
         ]
         measure(f"`run`, {count:,} claims over 30 days", s, "run", claims=claims, expect=1)
+        if not review:
+            return
         print(f"| the database, in MB | {s.db.stat().st_size / 1e6:.0f} |")
         for command in (
             "--help",
