@@ -20,7 +20,9 @@ from auditor.store.database import Database
 from auditor.store.evidence import StoredEvidence
 from auditor.store.scope import Scope
 
-_OF_ACTIONS = "(action_id, agent) IN (SELECT action_id, agent FROM actions JOIN party USING (id){})"
+# Each CROSS JOIN starts from the few rows chosen, where SQLite would go through the whole table.
+_PARTY = "party CROSS JOIN actions USING (id)"
+_OF_ACTIONS = f"(action_id, agent) IN (SELECT action_id, agent FROM {_PARTY}{{}})"
 _ROWS = {
     "findings": _OF_ACTIONS.format(" WHERE main"),
     "reviews": "action IN (SELECT id FROM party)",
@@ -28,9 +30,9 @@ _ROWS = {
     "actions": "id IN (SELECT id FROM party)",
     "ledger": _OF_ACTIONS.format(""),
     "admissions": _OF_ACTIONS.format(""),
-    "policies": "hash IN (SELECT hash FROM policies, (SELECT DISTINCT terms FROM actions"
-    " JOIN party USING (id)) WHERE instr(terms, hash))",
-    "runs": "id IN (SELECT run_id FROM history JOIN party ON party.id = action AND main)"
+    "policies": "hash IN (SELECT hash FROM policies, (SELECT DISTINCT terms"
+    f" FROM {_PARTY}) WHERE instr(terms, hash))",
+    "runs": "id IN (SELECT run_id FROM party CROSS JOIN history ON party.id = action AND main)"
     " OR strftime('%Y-%m-%dT%H:%M:%SZ', started_at / 1000000, 'unixepoch') IN"
     f" (SELECT checked_at FROM findings WHERE {_OF_ACTIONS.format(' WHERE main')})",
     "streams": "1",
@@ -116,9 +118,9 @@ def export_bundle(
         # Their rivals: whoever holds a record that they saw, or might but for a failed read.
         near = list(Periods(span.widened(policies.reach) for span in actions.spans(keys)))
         rivals = db.execute(
-            "INSERT OR IGNORE INTO party SELECT action, 0 FROM seen JOIN backing ON record = row"
-            f" JOIN actions ON actions.id = action WHERE strength = {HOLDS} OR origin = 'typed'"
-            " RETURNING id"
+            "INSERT OR IGNORE INTO party SELECT action, 0 FROM seen CROSS JOIN backing"
+            " ON record = row CROSS JOIN actions ON actions.id = action"
+            f" WHERE strength = {HOLDS} OR origin = 'typed' RETURNING id"
         ).fetchall()
         for span in near * in_full:
             rivals += db.execute(
