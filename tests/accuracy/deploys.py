@@ -248,7 +248,9 @@ def not_covered(d, at, rng, name):
     if rng.random() < 0.5:  # put right afterwards, which is too late
         dates = {"start_date": at - HOUR, "end_date": at + SPAN}
         mended = {"approval": "approved", "state": "implement", "on_hold": False} | dates
-        d.servicenow.update(r.change, at + between(rng, 1.1, 30, HOUR), **mended)
+        then = at + between(rng, 1.1, 30, HOUR)
+        if "raised" not in r.plan:  # an edit that alters nothing looks like hidden history
+            d.servicenow.update(r.change, then, **mended)
     return [r.told(name, r.deploy(), "change_record")]
 
 

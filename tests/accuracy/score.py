@@ -47,7 +47,8 @@ def _kind(deed, finding, night):
     if finding.verdict == "FAIL":
         if not broken:
             return "false FAIL"
-        return "right" if broken <= set(finding.having("broken")) else "wrong rule"
+        waiting = finding.having("waiting") if deed.is_open(night) else []
+        return "right" if broken <= {*finding.having("broken"), *waiting} else "wrong rule"
     if finding.verdict == "PASS":
         return "false PASS" if broken else "right"
     return "right" if finding.verdict == "PENDING" and deed.is_open(night) else finding.verdict
