@@ -1,11 +1,8 @@
 """Closing a run with its summary."""
 
 from auditor.audit.session import Audit
+from auditor.store.coverage import could_not_read
 from auditor.store.scope import CLOSED, OPEN, Scope
-
-
-def could_not_read(source: str) -> str:
-    return f"{source} could not be read: "
 
 
 def sum_up(audit: Audit, scope: Scope) -> Scope:

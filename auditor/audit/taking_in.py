@@ -26,7 +26,7 @@ def take_in(audit: Audit) -> None:
                 if claim := claim_of(entries, escalations.get(action)):
                     claims.append(claim)
                     times = [entry.report.at for entry in entries]
-                    disturbed.add(Period(min(times) - reach, max(times) + reach))
+                    disturbed.add(Period(min(times), max(times)).widened(reach))
                 for entry in entries:
                     if entry.id in rows and entry.place and is_notable(entry.report):
                         patterns.examine(entry)

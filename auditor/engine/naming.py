@@ -19,16 +19,15 @@ class Named(Struct, frozen=True, gc=False):
 
 
 def names_given(selection: Selection, facts: Facts) -> list[list[Criterion]]:
-    ids = facts.names.get(selection)
-    if ids is None:
-        ids = facts.names[selection] = []
-        if facts.claim.record and selection is facts.policy.check.lead:
-            ids.append([Criterion("id", "is", facts.claim.record)])
-        else:
-            for conditions in selection.named:
-                if isinstance(given := facts.criteria(conditions), list) and given:
-                    ids.append(given)
-    return ids
+    if selection not in facts.names:
+        facts.names[selection] = _names_given(selection, facts)
+    return facts.names[selection]
+
+
+def _names_given(selection: Selection, facts: Facts) -> list[list[Criterion]]:
+    if facts.claim.record and selection is facts.policy.check.lead:
+        return [[Criterion("id", "is", facts.claim.record)]]
+    return [ids for ids in map(facts.criteria, selection.named) if isinstance(ids, list) and ids]
 
 
 def reach(period: Period, facts: Facts) -> Period:

@@ -8,7 +8,6 @@ from itertools import chain
 from pathlib import Path
 
 from auditor import __version__
-from auditor.audit.summing_up import could_not_read
 from auditor.audit.taking_in import claim_of
 from auditor.engine.case import Case
 from auditor.engine.judge import judge, verdict_of
@@ -19,6 +18,7 @@ from auditor.proof import bundle
 from auditor.proof.past import PastPolicies
 from auditor.store.actions import Actions
 from auditor.store.admissions import Admissions
+from auditor.store.coverage import could_not_read
 from auditor.store.database import Database, connect, json_list
 from auditor.store.evidence import StoredEvidence
 from auditor.store.findings import Findings

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 
 from auditor.model.time import from_micros, to_micros
-from auditor.store.database import Database, json_list, to_json
+from auditor.store.database import AMONG_ACTIONS, Database, json_list, to_json
 
 State = Literal["allowed", "pending", "approved", "denied"]
 _FIELDS = "agent, action_id, at, content, state, reasons, used, decided_at, decided_by, note"
@@ -134,11 +134,8 @@ class Admissions:
 
     def take(self, actions: Sequence[tuple[str, str]]) -> dict[tuple[str, str], Admission]:
         """By agent and id, the escalations of these actions, which then count as taken in."""
-        among = (
-            "state != 'allowed' AND (agent, action_id) IN (SELECT json_extract(value, '$[0]'),"
-            " json_extract(value, '$[1]') FROM json_each(?))"
-        )
-        given = (json_list(actions),)
+        among = f"state != 'allowed' AND {AMONG_ACTIONS}"
+        given = (json_list((action_id, agent) for agent, action_id in actions),)
         self._db.execute(f"UPDATE admissions SET changed = 0 WHERE changed AND {among}", given)
         return {(a.agent, a.action_id): a for a in self._select(among, given)}
 

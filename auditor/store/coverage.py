@@ -27,10 +27,14 @@ class _Windows:
 Reading = tuple[Cause, int, int, str]
 
 
+def could_not_read(source: str) -> str:
+    return f"{source} could not be read: "
+
+
 @lru_cache(64)
 def _gap(stream: Stream, reason: str, cause: Cause) -> Unknown:
     failed = cause == "failed"
-    return Unknown(f"{stream.source} could not be read: {reason}" if failed else reason, cause)
+    return Unknown(could_not_read(stream.source) + reason if failed else reason, cause)
 
 
 class CoverageLog:

@@ -27,6 +27,13 @@ def json_list(values: Iterable[object]) -> str:
     return to_json(list(values))
 
 
+# For a `json_list` of pairs, each an action's id and its agent.
+AMONG_ACTIONS = (
+    "(action_id, agent) IN"
+    " (SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]') FROM json_each(?))"
+)
+
+
 def as_table(texts: Collection[str], first: int) -> tuple[str, Sequence[str]]:
     """SQL for a table with the column `value`, and its parameters, numbered from `first`."""
     listed = json_list(texts)

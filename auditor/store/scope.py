@@ -7,7 +7,7 @@ from datetime import datetime
 from auditor.model.claims import Claim
 from auditor.model.findings import COLUMNS, Finding, Result
 from auditor.model.time import iso
-from auditor.store.database import to_json
+from auditor.store.database import AMONG_ACTIONS, json_list
 
 
 @dataclass(frozen=True)
@@ -37,9 +37,7 @@ class Scope:
 
     @classmethod
     def of_actions(cls, claims: Sequence[Claim]) -> "Scope":
-        pairs = "SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]') FROM json_each(?)"
-        named = to_json([(claim.action_id, claim.agent) for claim in claims])
-        return cls(f"(action_id, agent) IN ({pairs})", (named,))
+        return cls(AMONG_ACTIONS, (json_list((claim.action_id, claim.agent) for claim in claims),))
 
     @classmethod
     def of_run(cls, run_id: int) -> "Scope":

@@ -18,12 +18,16 @@ Email = Annotated[str | None, AfterValidator(email_token)]
 Phone = Annotated[str | None, AfterValidator(lambda number: phone_token(number))]
 
 
+def _number(gid: str) -> str:
+    return gid.rpartition("/")[2]
+
+
 class Node(Part):
     id: str
 
     @property
     def number(self) -> str:
-        return self.id.rpartition("/")[2]
+        return _number(self.id)
 
 
 class Amount(Part):
@@ -153,7 +157,7 @@ class Happening(Part):
 
     @property
     def order(self) -> str:
-        return self.subject_id.rpartition("/")[2]
+        return _number(self.subject_id)
 
 
 class Buyer(Node):
