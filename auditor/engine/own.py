@@ -16,6 +16,7 @@ from auditor.engine.select import (
     Match,
     as_claimed,
     doubt_in,
+    held_by_guess,
     keyed_matches,
     keyed_records,
     read_gap,
@@ -94,7 +95,7 @@ def _unsettled(
             if not evidence.holder(match.row, query.strength):
                 answer = match.answer
                 return answer if isinstance(answer, Unknown) else _unmatched(query, facts)
-            if doubt := _held_by_guess(match.row, match.record, query, evidence):
+            if doubt := held_by_guess(match.row, match.record, query, evidence):
                 return doubt
     else:
         criteria = [*query.by[0], *([] if any_amount else query.where), _LIVE]
@@ -108,15 +109,6 @@ def _unsettled(
     if void and not claim.denies and facts.now < query.period.end:
         what = f"{void.record.describe()} is {void.record.progress()}"
         return Unknown(f"so far only one {title} fits, and that {what}", "lag")
-    return None
-
-
-def _held_by_guess(row: int, record: Record, query: Query, evidence: Evidence) -> Unknown | None:
-    """Losing a record decides nothing, if the winner could not be shown to fit it."""
-    holder = evidence.holder(row, HOLDS)
-    if holder and (why := evidence.guessed(query.stream, holder)):
-        named = f"the action {holder} names the {record.describe()} that fits this one"
-        return Unknown(f"{named}, and cannot be checked: {why.reason}", why.cause)
     return None
 
 
@@ -161,7 +153,7 @@ def _refusal(
         if not (why := _why_not(stored, query, facts, evidence, named=True)):
             return _unmatched(query, facts)
         eligible = not ineligible(stored.record, query.period, query.stream, facts)
-        if eligible and (doubt := _held_by_guess(stored.row, stored.record, query, evidence)):
+        if eligible and (doubt := held_by_guess(stored.row, stored.record, query, evidence)):
             return doubt
         reasons.append(f"the {query.selection.title} {stored.record.id} {why}")
     return Nothing(reasons[0])

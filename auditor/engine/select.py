@@ -8,7 +8,7 @@ from msgspec import Struct
 from auditor.engine.compare import Criterion, meets
 from auditor.engine.facts import Fact, Facts, Found
 from auditor.engine.query import Query, Sorting
-from auditor.model.evidence import Evidence, Stored, in_order
+from auditor.model.evidence import HOLDS, Evidence, Stored, in_order
 from auditor.model.records import Record
 from auditor.model.time import Period
 from auditor.model.values import EXACT, Money, Nothing, Unknown, spell, spell_list
@@ -98,6 +98,15 @@ def read_gap(query: Query, facts: Facts, evidence: Evidence) -> Unknown | None:
     return min(filter(None, gaps), key=lambda gap: gap.cause != "failed") if any(gaps) else None
 
 
+def held_by_guess(row: int, record: Record, query: Query, evidence: Evidence) -> Unknown | None:
+    """That another action holds a record decides nothing, if it could not be shown to fit."""
+    holder = evidence.holder(row, HOLDS)
+    if holder and (why := evidence.guessed(query.stream, holder)):
+        named = f"the action {holder} names the {record.describe()} that fits this one"
+        return Unknown(f"{named}, and cannot be checked: {why.reason}", why.cause)
+    return None
+
+
 def _by_key(query: Query, facts: Facts, evidence: Evidence) -> Found:
     selection, gap = query.selection, read_gap(query, facts, evidence)
     failed = gap is not None and gap.cause == "failed"
@@ -108,6 +117,7 @@ def _by_key(query: Query, facts: Facts, evidence: Evidence) -> Found:
             continue
         if selection.unclaimed:
             if record.parent or evidence.holder(match.row, query.strength):
+                gap = gap or held_by_guess(match.row, record, query, evidence)
                 continue
             answer = evidence.contested(query.stream, record) or answer
         if answer is True:

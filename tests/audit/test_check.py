@@ -3,7 +3,7 @@
 import pytest
 
 from tests.harness import DAY, HOUR, MINUTE, NIGHT, T0
-from tests.support import refunded
+from tests.support import paid_back, refunded
 from tests.world import BY_PREFIX, CHECK, FOOTPRINT, INVENTED, claim, limits
 
 SOON = NIGHT + MINUTE
@@ -183,4 +183,13 @@ def test_losing_a_record_to_a_claim_that_cannot_be_checked_decides_nothing(s, sa
         finding = s.run([mine, rival], now=night)["mine"]
         assert "refund" in finding.having("unknown")
         assert "The action rival names the refund" in finding.rule("refund")["message"]
+    s.prove()
+
+
+def test_a_claim_that_cannot_be_checked_excuses_no_duplicate(s):
+    refund, charge = s.pay_back()
+    twin, _ = s.pay_back(T0 + MINUTE, charge=charge)
+    unjoined = s.refund(s.sell(payment_id="nope"), omit=["refund"])
+    rows = [paid_back("mine", refund, charge), refunded("rival", unjoined, refund=twin)]
+    assert s.run(rows)["mine"].having("unknown") == ["no_duplicate"]
     s.prove()
