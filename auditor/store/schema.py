@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 
 from auditor.store.chain import Table
 
@@ -21,10 +21,18 @@ DIGEST_COLUMNS = {
 
 
 def scripts() -> list[str]:
-    """The first script makes format 1, and each later one migrates to the next format."""
-    folder = files(__package__) / "migrations"
-    found = (file for file in folder.iterdir() if file.name.endswith(".sql"))
-    return [file.read_text(encoding="utf-8") for file in sorted(found, key=lambda file: file.name)]
+    """The first script makes format 1, and each later one migrates to the next format.
+
+    A script is the files of one folder in `migrations`, in the order of their names. It may add
+    tables, columns and indexes, but changes no rows, because nothing that it does is sealed. A new
+    column needs a constant default, or must allow null. If verdicts rest on it, add it to
+    `integrity/bundle/schema.py` too.
+    """
+    folders = sorted(Path(__file__).with_name("migrations").iterdir())
+    return [
+        "".join(file.read_text(encoding="utf-8") for file in sorted(folder.glob("*.sql")))
+        for folder in folders
+    ]
 
 
 def apply_scripts(db: sqlite3.Connection, start: int, end: int = FORMAT) -> None:
