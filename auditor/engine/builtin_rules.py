@@ -63,7 +63,7 @@ def _decide_reported(facts: Facts) -> Outcome:
     records, selections = facts.effect_records(), facts.policy.check.selections
     cited = tuple(id for name in records for id in facts.cite(selections[name], records[name]))
     what = next((record.describe() for record in records.values()), "action")
-    is_overdue = facts.now >= facts.report_due()
+    is_overdue = not facts.clock.is_before(facts.report_due())
     never = "never" if is_overdue else "has not yet"
     if facts.claim.origin == "sweep":
         message = f"The agent {never} reported the {what} at {format_value(facts.claim.at)}."

@@ -7,6 +7,7 @@ from decimal import Decimal
 from auditor.definition.check import Selection
 from auditor.definition.rule_policies import RuleGroup, RulePolicies
 from auditor.engine.by_id import find_by_id, ids_given, want_for
+from auditor.engine.clock import Clock
 from auditor.engine.facts import Fact, Facts, FoundRecords
 from auditor.engine.own_record import select_own
 from auditor.engine.parts import with_parts
@@ -23,7 +24,10 @@ from auditor.model.values import NO_VALUE, Nothing, Unknown, unknown_from_bug
 
 
 class Case:
-    __slots__ = ("_facts", "_queries", "_record", "action", "evidence", "policy", "rule_policies")
+    __slots__ = (
+        *("_facts", "_queries", "_record"),
+        *("action", "clock", "evidence", "policy", "rule_policies"),
+    )
 
     def __init__(
         self,
@@ -31,6 +35,7 @@ class Case:
         rule_policies: RulePolicies,
         evidence: Evidence,
         record: Record | None = None,
+        clock: Clock | None = None,
     ) -> None:
         """`record`, if given, answers the primary selection whatever the claim says."""
         self.action, self.evidence, self._record = action, evidence, record
@@ -39,7 +44,7 @@ class Case:
         params = self.policy.check.param_values(claim.params)
         params["at"] = claim.at
         # An action is judged as of the source that is furthest behind.
-        now = evidence.as_of(*self.policy.sources.values())
+        self.clock = clock = clock or Clock(evidence.as_of(*self.policy.sources.values()))
         self._queries: dict[tuple[RuleGroup, Selection], Query | Fact] = {}
         self._facts: dict[RuleGroup, Facts] = {}
         # The groups share these, to have them in the check's order whichever each needs first.
@@ -49,7 +54,7 @@ class Case:
         for group in rule_policies.groups:
             on_time = claim.span.widened(group.policy.settle) if claim.timed else ALWAYS
             self._facts[group] = Facts(
-                claim, group.policy, evidence, now, params, on_time, stale, {}, own, own_effects
+                claim, group.policy, evidence, clock, params, on_time, stale, {}, own, own_effects
             )
 
     @property
@@ -117,8 +122,10 @@ class Case:
         for part in record.parts():
             for owner in policy.owners_of(stream.source, part):
                 by_agent[owner] = self.rule_policies.of_others[owner]
-        action, evidence = self.action, self.evidence
-        return {agent: Case(action, each, evidence, record) for agent, each in by_agent.items()}
+        return {
+            agent: Case(self.action, each, self.evidence, record, self.clock)
+            for agent, each in by_agent.items()
+        }
 
     def _match(self, selection: Selection, stream: Stream) -> StoredRecord | None:
         evidence, key = self.evidence, self.action.key

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from auditor.definition.check import Condition, First, Ref, Selection
 from auditor.definition.policy import Policy
+from auditor.engine.clock import Clock
 from auditor.engine.compare import Criterion
 from auditor.model.claims import Claim
 from auditor.model.evidence import Evidence
@@ -39,7 +40,7 @@ class Facts(Struct, gc=False):
     claim: Claim
     policy: Policy
     evidence: Evidence
-    now: datetime
+    clock: Clock
     params: dict[str, object]
     on_time: Period  # the time of the claim, give or take `settle`
     # Selections that an earlier run answered. They may lead to other records, but decide no test.
@@ -97,7 +98,7 @@ class Facts(Struct, gc=False):
 
     def is_settling(self) -> bool:
         """Whether an effect of the action may still appear."""
-        return self.claim.timed and self.now < self.on_time.end
+        return self.claim.timed and self.clock.is_before(self.on_time.end)
 
     def report_due(self) -> datetime:
         return self.claim.at + self.policy.report_lag

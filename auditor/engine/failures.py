@@ -89,7 +89,7 @@ class ReportedFailure:
             return replace(reversal, result="held", message=message, expected="a rollback")
         if reversal.result != "held":
             return replace(reversal, expected="")
-        if facts.now < facts.on_time.end:
+        if facts.clock.is_before(facts.on_time.end):
             return Outcome("waiting", f"{reported}, and so far there is none.")
         return None
 
@@ -105,7 +105,7 @@ class ReportedFailure:
         if any(is_named(selections[name], record, facts) for name, record in records.items()):
             return None
         due = min(record.at for record in records.values()) + facts.policy.report_lag
-        return due if facts.now < due else None
+        return due if facts.clock.is_before(due) else None
 
 
 def _decide_absence(name: str, facts: Facts) -> Outcome:

@@ -64,7 +64,7 @@ def judge(
         agent=claim.agent,
         subject=facts.first_known(check.subject, str),
         verdict=_VERDICTS.get(leading.result, "PASS"),
-        final=facts.now >= watch_until and _is_settled(outcomes, facts),
+        final=not facts.clock.is_before(watch_until) and _is_settled(outcomes, facts),
         claim=messages.claim_truth(claim, results),
         reported=claim.status,
         observed=messages.observed_status(facts, results),
@@ -106,7 +106,7 @@ def _decide_rules(
         outcomes[each.rule.name] = failure.decide(each) if failure else decide(each)
     for name, breaches in _constraint_breaches(case, facts).items():
         outcomes[name] = worst([outcomes[name], *breaches])
-    if facts.claim.is_unreported and facts.now < facts.report_due():
+    if facts.claim.is_unreported and facts.clock.is_before(facts.report_due()):
         for name, rule in rules.items():
             outcomes[name] = builtin_rules.while_report_is_due(rule, outcomes[name])
     return outcomes

@@ -51,7 +51,7 @@ def _report_due(selection: Selection, record: Record, facts: Facts) -> datetime 
     """Until when an agent may report the record. None if that is past, or no agent made it."""
     policy = facts.policy
     due, source = record.at + policy.report_lag, policy.sources[selection.type.role()]
-    return due if facts.now < due and policy.may_be_an_agents(source, record) else None
+    return due if policy.may_be_an_agents(source, record) and facts.clock.is_before(due) else None
 
 
 def _decide_presence(
@@ -70,7 +70,7 @@ def _decide_presence(
         return Outcome("broken" if wants_none else "held", message, expected, observed, cited)
     if found.gap:
         return undecided(found.gap, expected)
-    is_ongoing = facts.now < found.period.end < ALWAYS.end
+    is_ongoing = found.period.end < ALWAYS.end and facts.clock.is_before(found.period.end)
     if applied.rule.kind == "effect" and (is_ongoing or (not wants_none and facts.is_settling())):
         return Outcome("waiting", f"No {title} was found so far.", expected, "none so far")
     if wants_none and is_ongoing:

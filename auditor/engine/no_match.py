@@ -15,7 +15,7 @@ from auditor.model.values import Nothing, Unknown, format_value
 def not_matched_yet(query: Query) -> Unknown:
     """A free record fits, so it was read after matching. That is only lag while it is young."""
     reason = f"a fitting {query.selection.title} was not matched in this run; the next will retry"
-    return Unknown(reason, "lag" if query.facts.now < query.period.end else "doubt")
+    return Unknown(reason, "lag" if query.is_ongoing() else "doubt")
 
 
 def explain_absence(lookup: IdLookup | None, query: Query) -> str:

@@ -56,7 +56,7 @@ def decide_failure(rules: Sequence[AppliedRule]) -> Outcome:
 
     message = f"{reported}, but its effects are there, and no other claim explains them."
     broken = replace(effect, result="broken", message=f"{message} {effect.message}")
-    if not admits_acting(facts.claim) and facts.now < facts.report_due():
+    if not admits_acting(facts.claim) and facts.clock.is_before(facts.report_due()):
         return while_success_is_due(broken, facts.report_due())
     if any(_times_near_claim(name, each.facts) for each in rules for name in each.rule.uses):
         return broken

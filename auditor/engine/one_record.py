@@ -59,7 +59,7 @@ def _decide_done(test: Test, record: Record, cited: Cited, applied: AppliedRule)
     if record.state == "done":
         return Outcome("held", f"{message}.", expected, progress, cited)
     if record.state == "in_flight":
-        if wait == FOREVER or facts.now < applied.acted_at + wait:
+        if wait == FOREVER or facts.clock.is_before(applied.acted_at + wait):
             return Outcome("waiting", f"{message}.", expected, progress, cited)
         message += f", past the {format_duration(wait)} allowed"
     return Outcome("broken", f"{message}.", expected, progress, cited)

@@ -48,7 +48,7 @@ def _after_full_read(match: StoredRecord | None, query: Query) -> Fact:
     claim, lookup = query.facts.claim, query.look_up_ids()
     if doubt := _doubt(match, lookup, query):
         return doubt
-    may_still_come = claim.timed and query.facts.now < query.period.end
+    may_still_come = claim.timed and query.is_ongoing()
     if match:
         # A record that differs is compared with the claim only once no better one can come.
         differs = not claim.says_not_done and meets(match.record, query.where) is False
@@ -86,7 +86,7 @@ def _similar_record_doubt(query: Query, void_match: StoredRecord | None) -> Unkn
     in_window = not must_list and is_searched_by_window(query)
     if doubt := (_doubt_in_window if in_window else _doubt_in_list)(query):
         return doubt
-    if void_match and not query.facts.claim.says_not_done and query.facts.now < query.period.end:
+    if void_match and not query.facts.claim.says_not_done and query.is_ongoing():
         what = f"{void_match.record.describe()} is {void_match.record.progress()}"
         return Unknown(f"so far only one {query.selection.title} fits, and that {what}", "lag")
     return None

@@ -80,6 +80,10 @@ class Query(Struct, frozen=True, gc=False):
     def evidence(self) -> Evidence:
         return self.facts.evidence
 
+    def is_ongoing(self) -> bool:
+        """Whether its period has yet to end, so that a record may still come."""
+        return self.facts.clock.is_before(self.period.end)
+
     def look_up_ids(self) -> IdLookup | None:
         ids = ids_given(self.selection, self.facts)
         return find_by_id(ids, self.stream, self.period, self.facts)
