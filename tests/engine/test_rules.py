@@ -9,6 +9,7 @@ from auditor.definition.compiler import compile_check
 from auditor.definition.explanation import explain_rule
 from auditor.definition.policy import Policy
 from auditor.engine.applied_rule import AppliedRule
+from auditor.engine.clock import Clock
 from auditor.engine.facts import Facts, FoundRecords
 from auditor.engine.rules import decide
 from auditor.model.claims import Claim
@@ -50,7 +51,7 @@ def result(rule, now=T0 + 2 * DAY, **found):
         agent="a", action_id="1", check="cancel", at=T0, status="succeeded", params=params
     )
     policy = Policy(check, sources={"shop": "shop"})
-    facts = Facts(claim, policy, None, now, params, claim.span.widened(policy.settle), {})
+    facts = Facts(claim, policy, None, Clock(now), params, claim.span.widened(policy.settle), {})
     for name, fact in ({"own": OWN, "others": others()} | found).items():
         facts.add(check.selections[name], fact)
     return decide(AppliedRule(check.rules["rule"], facts, T0)).result
