@@ -105,12 +105,16 @@ class Sealer:
             old, new = (", ".join(f'{row}."{c}"' for c in table.columns) for row in ("old", "new"))
             report_old = f"SELECT on_write(0, {number}, {old});"
             report_new = f"SELECT on_write(1, {number}, {new});"
+            sealed = ", ".join(f'"{column}"' for column in table.columns)
             for event, action in {
                 "INSERT": f"BEGIN {report_new} END",
                 "DELETE": f"BEGIN {report_old} END",
-                "UPDATE": f"WHEN ({old}) IS NOT ({new}) BEGIN {report_old} {report_new} END",
+                f"UPDATE OF {sealed}": (
+                    f"WHEN ({old}) IS NOT ({new}) BEGIN {report_old} {report_new} END"
+                ),
             }.items():
-                trigger = f"seal_{table.name}_{event} AFTER {event} ON main.{table.name}"
+                name = f"seal_{table.name}_{event.split()[0]}"
+                trigger = f"{name} AFTER {event} ON main.{table.name}"
                 db.execute(f"CREATE TEMP TRIGGER {trigger} {action}")
 
     def _on_write(self, *write: Any) -> None:

@@ -9,6 +9,11 @@ from pathlib import Path
 from auditor.store.chain import Table
 
 FORMAT = 2
+# Tables that are worked out from the sealed ones, to save work. The chain does not seal them.
+DERIVED_TABLES = ("schedule", "dependency_kinds", "dependencies", "changed_records")
+# Columns of sealed tables that the chain does not seal, as is so of every generated column. A
+# column of format 1 cannot be listed, because the hashes of stored rows include it.
+UNSEALED_COLUMNS = {"records": ("reread_at",), "coverage": ("reread_at",)}
 # The columns whose text may hold digests of contacts.
 DIGEST_COLUMNS = {
     "coverage": ("value", "reason"),
@@ -59,7 +64,8 @@ def our_tables() -> list[Table]:
         apply_scripts(blank, 0, 1)
         original = {name: set(_defaults(blank, name)) for name in _table_names(blank)}
         apply_scripts(blank, 1)
-        return [_table(blank, name, original.get(name, set())) for name in _table_names(blank)]
+        sealed = [name for name in _table_names(blank) if name not in DERIVED_TABLES]
+        return [_table(blank, name, original.get(name, set())) for name in sealed]
 
 
 def _table_names(db: sqlite3.Connection) -> list[str]:
@@ -69,7 +75,7 @@ def _table_names(db: sqlite3.Connection) -> list[str]:
 
 
 def _defaults(db: sqlite3.Connection, table: str) -> dict[str, str]:
-    """Each column's default value, as SQL."""
+    """Each column's default value, as SQL. `pragma_table_info` omits generated columns."""
     sql = "SELECT name, coalesce(dflt_value, 'NULL') FROM pragma_table_info(?)"
     return dict(db.execute(sql, (table,)))
 
@@ -77,7 +83,8 @@ def _defaults(db: sqlite3.Connection, table: str) -> dict[str, str]:
 def _table(db: sqlite3.Connection, name: str, original_columns: set[str]) -> Table:
     primary = db.execute("SELECT name FROM pragma_table_info(?) WHERE pk ORDER BY pk", (name,))
     key = [column for (column,) in primary] or ["rowid"]
-    others = {column: sql for column, sql in _defaults(db, name).items() if column not in key}
+    left_out = {*key, *UNSEALED_COLUMNS.get(name, ())}
+    others = {column: sql for column, sql in _defaults(db, name).items() if column not in left_out}
     added = {
         column: db.execute(f"SELECT {sql}").fetchone()[0]
         for column, sql in others.items()

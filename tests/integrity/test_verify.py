@@ -37,7 +37,7 @@ def edits(path):
             yield name, f"DELETE FROM {name} WHERE {one}"
             for column, type in db.execute("SELECT name, type FROM pragma_table_info(?)", (name,)):
                 new = "coalesce({}, 0) + 70001" if type == "INTEGER" else "coalesce({}, '') || 'x'"
-                if name != "taken_in" or column != "id":
+                if column in columns and (name, column) != ("taken_in", "id"):
                     yield name, f"UPDATE {name} SET {column} = {new.format(column)} WHERE {one}"
 
 

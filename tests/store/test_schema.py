@@ -13,15 +13,20 @@ from tests.world import claim
 NEW_COLUMNS = (
     "ALTER TABLE findings ADD COLUMN assignee TEXT",
     "ALTER TABLE findings ADD COLUMN priority INTEGER NOT NULL DEFAULT 3",
+    "ALTER TABLE findings ADD COLUMN seen_at INTEGER",
+    "ALTER TABLE findings ADD COLUMN last_seen INTEGER AS (coalesce(seen_at, priority))",
+    "CREATE TABLE shortcuts (name TEXT)",
 )
 
 
 @pytest.fixture
 def grown(world, monkeypatch):
-    """A database that was written before the migration gained two columns."""
+    """A database that was written before the migration gained some columns and a derived table."""
     world.head = world.run([claim("t", world.buy())]).summary["head"]
     *earlier, last = schema.scripts()
     monkeypatch.setattr(schema, "scripts", lambda: [*earlier, last + ";".join(NEW_COLUMNS)])
+    monkeypatch.setattr(schema, "DERIVED_TABLES", (*schema.DERIVED_TABLES, "shortcuts"))
+    monkeypatch.setitem(schema.UNSEALED_COLUMNS, "findings", ("seen_at",))
     schema.our_tables.cache_clear()
     for statement in NEW_COLUMNS:
         world.sql(statement)
@@ -49,6 +54,13 @@ def test_a_value_in_an_added_column_is_sealed(grown):
     assert grown.cli("verify").code == 0
     grown.sql("UPDATE findings SET assignee = NULL")
     assert grown.cli("verify").code == 1
+
+
+def test_an_unsealed_column_and_a_derived_table_add_no_link(grown):
+    with closing(connect(grown.db, create=False)) as db, db.transaction():
+        db.execute("UPDATE findings SET seen_at = 5")
+        db.execute("INSERT INTO shortcuts VALUES ('a')")
+    assert "Nothing came after that head." in grown.cli("verify", "--head", grown.head).out
 
 
 def test_every_field_of_a_bundle_has_a_column_to_go_into():
