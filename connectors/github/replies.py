@@ -8,8 +8,8 @@ import msgspec
 from pydantic import AfterValidator, BaseModel, Field, ValidationInfo, model_validator
 from pydantic import field_validator as validator
 
-from auditor.connectors.base.graphql import Connection, GraphQLModel
 from auditor.connectors.base.malformed import LEFT_TO_RIGHT, MalformedRecord, PlausibleTime
+from auditor.connectors.base.replies import CamelModel, Connection
 from auditor.connectors.github.commit_messages import describe
 from auditor.connectors.github.job_steps import JobStep, Work, work_of
 from auditor.connectors.records.ci import Commit
@@ -17,7 +17,7 @@ from auditor.connectors.records.ci import Commit
 _RUN_LINK = re.compile(r"/([\w.-]+/[\w.-]+)/actions/runs/(\d+)(?:/attempts/\d+)?(?:/job/(\d+))?")
 
 
-class Actor(GraphQLModel):
+class Actor(CamelModel):
     kind: str = Field(alias="__typename")
     login: str
 
@@ -28,7 +28,7 @@ class Actor(GraphQLModel):
         return f"{login}[bot]" if self.kind == "Bot" else login
 
 
-class Status(GraphQLModel):
+class Status(CamelModel):
     state: str
     created_at: PlausibleTime
     creator: Actor | None
@@ -46,7 +46,7 @@ class Status(GraphQLModel):
         return (link[2], link[3]) if link and link[1].lower() == repository else None
 
 
-class GraphDeployment(GraphQLModel):
+class GraphDeployment(CamelModel):
     """A deployment, as GraphQL returns it."""
 
     database_id: int
@@ -73,19 +73,19 @@ class GraphDeployment(GraphQLModel):
         return [key for key in info.context or () if given.get(key) not in unset]
 
 
-class Repository(GraphQLModel):
+class Repository(CamelModel):
     deployments: Connection[Annotated[GraphDeployment | MalformedRecord, LEFT_TO_RIGHT]]
 
 
-class Data(GraphQLModel):
+class Data(CamelModel):
     repository: Repository | None
 
 
-class Error(GraphQLModel):
+class Error(CamelModel):
     type: str = "no type"
 
 
-class GraphReply(GraphQLModel):
+class GraphReply(CamelModel):
     data: Data | None = None
     errors: list[Error] = []
 

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Annotated, Any
 
-from pydantic import BaseModel, Field, RootModel, ValidationInfo, model_validator
-from pydantic.alias_generators import to_camel
+from pydantic import Field, RootModel, ValidationInfo, model_validator
 
 from auditor.connectors.base.malformed import (
     LEFT_TO_RIGHT,
@@ -15,6 +14,7 @@ from auditor.connectors.base.malformed import (
     PlausibleTime,
 )
 from auditor.connectors.base.pseudonyms import email_digest
+from auditor.connectors.base.replies import CamelModel
 from auditor.connectors.jira import JiraOptions
 from auditor.connectors.jira.documents import lines_of, text_of
 from auditor.model.time import parse_duration
@@ -23,11 +23,7 @@ _PERSON = re.compile(r"[\w.+'-]+@[\w-]+(?:\.[\w-]+)+|\b00u[0-9A-Za-z]{17}\b")
 _TEXTS = ("value", "name", "emailAddress")  # the keys for the text of an option, group or user
 
 
-class Reply(BaseModel, alias_generator=to_camel):
-    pass
-
-
-class Value(Reply):
+class Value(CamelModel):
     """A field's value, in one form for the issue and for its changelog."""
 
     id: str | None = None  # a status's id, or the digest of an account's id
@@ -79,7 +75,7 @@ def _value(field: str, id: Any, shown: Any, options: JiraOptions) -> dict[str, A
     return {"words": words}
 
 
-class Issue(Reply):
+class Issue(CamelModel):
     id: str = Field(pattern=r"^\d+$")
     key: str
     created: PlausibleTime
@@ -100,11 +96,11 @@ class Issue(Reply):
         return {**raw, **times, "values": values}
 
 
-class Issues(Reply):
+class Issues(CamelModel):
     issues: list[Annotated[Issue | MalformedRecord, LEFT_TO_RIGHT]]
 
 
-class Change(Reply):
+class Change(CamelModel):
     created: PlausibleTime  # text, or milliseconds since 1970
     before: dict[str, Value]
     after: dict[str, Value]
@@ -127,21 +123,21 @@ class Change(Reply):
         return {**raw, **sides}
 
 
-class Changelog(Reply):
+class Changelog(CamelModel):
     issue_id: str
     change_histories: list[Annotated[Change | MalformedRecord, LEFT_TO_RIGHT]]
 
 
-class Changelogs(Reply):
+class Changelogs(CamelModel):
     issue_change_logs: list[Changelog]
     next_page_token: str | None = None
 
 
-class Timestamp(Reply):
+class Timestamp(CamelModel):
     epoch_millis: PlausibleTime
 
 
-class ApprovalStep(Reply):
+class ApprovalStep(CamelModel):
     """One approval step of a service request."""
 
     final_decision: str
@@ -149,27 +145,27 @@ class ApprovalStep(Reply):
     completed_date: Timestamp | None = None
 
 
-class ApprovalSteps(Reply):
+class ApprovalSteps(CamelModel):
     values: list[ApprovalStep]
     is_last_page: bool
 
 
-class IssueApprovals(Reply):
+class IssueApprovals(CamelModel):
     """An issue with only its Approvals field."""
 
     id: str
     fields: dict[str, Annotated[list[ApprovalStep] | None, NONE_IF_MALFORMED]] = {}
 
 
-class BulkApprovals(Reply):
+class BulkApprovals(CamelModel):
     issues: list[IssueApprovals]
 
 
-class FieldType(Reply):
+class FieldType(CamelModel):
     custom: str = ""
 
 
-class FieldDefinition(Reply):
+class FieldDefinition(CamelModel):
     id: str
     type: FieldType = Field(FieldType(), alias="schema")
 
@@ -177,5 +173,5 @@ class FieldDefinition(Reply):
 FieldDefinitions = RootModel[list[FieldDefinition]]
 
 
-class Myself(Reply):
+class Myself(CamelModel):
     active: bool

@@ -3,8 +3,7 @@
 from typing import Annotated, Any
 from urllib.parse import parse_qsl, quote, urlsplit
 
-from pydantic import AfterValidator, BaseModel, Field, RootModel, model_validator
-from pydantic.alias_generators import to_camel
+from pydantic import AfterValidator, Field, RootModel, model_validator
 
 from auditor.connectors.base.malformed import (
     LEFT_TO_RIGHT,
@@ -12,39 +11,35 @@ from auditor.connectors.base.malformed import (
     MalformedRecord,
     PlausibleTime,
 )
-from auditor.connectors.base.pseudonyms import email_digest
+from auditor.connectors.base.pseudonyms import EmailDigest
+from auditor.connectors.base.replies import CamelModel
 from auditor.connectors.base.staff import employee_number_digest
 
 _GOVERNANCE = "Okta IGA Connector"
-Address = Annotated[str | None, AfterValidator(email_digest)]
 GovernanceName = Annotated[str | None, AfterValidator(lambda n: n if n == _GOVERNANCE else None)]
 
 
-class Reply(BaseModel, alias_generator=to_camel):
-    pass
-
-
-class UserProfile(Reply):
-    login: Address = None
-    email: Address = None
+class UserProfile(CamelModel):
+    login: EmailDigest = None
+    email: EmailDigest = None
     employee_number: Annotated[str | int | None, AfterValidator(employee_number_digest)] = None
 
 
-class OktaUser(Reply):
+class OktaUser(CamelModel):
     id: str
     profile: UserProfile
 
 
-class GroupProfile(Reply):
+class GroupProfile(CamelModel):
     name: str
 
 
-class OktaGroup(Reply):
+class OktaGroup(CamelModel):
     id: str
     profile: GroupProfile
 
 
-class Actor(Reply):
+class Actor(CamelModel):
     id: str
     type: str
     display_name: GovernanceName = None
@@ -54,10 +49,10 @@ class Actor(Reply):
         return self.type != "User" and self.display_name == _GOVERNANCE
 
 
-class Target(Reply):
+class Target(CamelModel):
     id: str
     type: str
-    alternate_id: Address = None
+    alternate_id: EmailDigest = None
     display_name: str | None = None
 
     @model_validator(mode="before")
@@ -69,19 +64,19 @@ class Target(Reply):
         return {key: value for key, value in raw.items() if key != unused}
 
 
-class Outcome(Reply):
+class Outcome(CamelModel):
     result: str
 
 
-class Detail(Reply):
+class Detail(CamelModel):
     request_api_token_id: str | None = None
 
 
-class Transaction(Reply):
+class Transaction(CamelModel):
     detail: Detail | None = None
 
 
-class Targets(Reply):
+class Targets(CamelModel):
     target: Annotated[list[Target] | None, NONE_IF_MALFORMED] = None
 
     def targets(self, type: str) -> list[Target]:
@@ -107,16 +102,16 @@ class Event(Targets):
         return detail.request_api_token_id if detail else None
 
 
-class Principal(Reply):
+class Principal(CamelModel):
     external_id: str
 
 
-class Scope(Reply):
+class Scope(CamelModel):
     access_scope_id: str | None = None
     access_scope_type: str | None = None
 
 
-class AccessRequest(Reply):
+class AccessRequest(CamelModel):
     """The list of requests leaves out the last two fields."""
 
     id: str = Field(pattern=r"^\w+$")
@@ -132,7 +127,7 @@ class AccessRequest(Reply):
     revocation_scheduled: PlausibleTime | None = None
 
 
-class MalformedRequest(Reply, MalformedRecord):
+class MalformedRequest(CamelModel, MalformedRecord):
     requested_for: Annotated[Principal | None, NONE_IF_MALFORMED] = None
 
 
@@ -140,17 +135,17 @@ def cursor_of(link: str) -> str:
     return dict(parse_qsl(urlsplit(link).query)).get("after", "")
 
 
-class Link(Reply):
+class Link(CamelModel):
     """Only the cursor is kept: the rest is the org's -admin host and a repeat of the filter."""
 
     href: Annotated[str, AfterValidator(lambda link: f"?after={quote(cursor_of(link))}")]
 
 
-class Links(Reply):
+class Links(CamelModel):
     next: Link | None = None
 
 
-class AccessRequests(Reply):
+class AccessRequests(CamelModel):
     data: list[Annotated[AccessRequest | MalformedRequest, LEFT_TO_RIGHT]]
     links: Links = Field(alias="_links")
 

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 import shopify
 
-from auditor.connectors.base.graphql import Nodes
 from auditor.connectors.base.quoting import quoted
+from auditor.connectors.base.replies import Nodes
 from auditor.connectors.shopify import ShopifyOptions, queries
 from auditor.connectors.shopify.batches import Batches, BlockedError, Failures, TooCostlyError
 from auditor.connectors.shopify.replies import (

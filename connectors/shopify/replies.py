@@ -6,8 +6,8 @@ from typing import Annotated, Any, Generic, Self, TypeVar
 
 from pydantic import AfterValidator, AwareDatetime, Field, ValidationInfo, model_validator
 
-from auditor.connectors.base.graphql import Connection, GraphQLModel, Nodes
 from auditor.connectors.base.pseudonyms import EmailDigest, PhoneDigest, phone_digest
+from auditor.connectors.base.replies import CamelModel, Connection, Nodes
 
 T = TypeVar("T")
 Time = Annotated[
@@ -19,7 +19,7 @@ def _number(gid: str) -> str:
     return gid.rpartition("/")[2]
 
 
-class Node(GraphQLModel):
+class Node(CamelModel):
     id: str
 
     @property
@@ -27,12 +27,12 @@ class Node(GraphQLModel):
         return _number(self.id)
 
 
-class Amount(GraphQLModel):
+class Amount(CamelModel):
     amount: Decimal
     currency_code: str
 
 
-class Amounts(GraphQLModel):
+class Amounts(CamelModel):
     shop_money: Amount
     presentment_money: Amount
 
@@ -65,7 +65,7 @@ class DisputeSummary(Node):
     initiated_as: str
 
 
-class Address(GraphQLModel):
+class Address(CamelModel):
     phone: str | None = None
     country_code_v2: str | None = None
 
@@ -75,17 +75,17 @@ class Address(GraphQLModel):
         return self
 
 
-class Contact(GraphQLModel):
+class Contact(CamelModel):
     email_address: EmailDigest = None
     phone_number: PhoneDigest = None
 
 
-class Customer(GraphQLModel):
+class Customer(CamelModel):
     default_email_address: Contact | None = None
     default_phone_number: Contact | None = None
 
 
-class Attribute(GraphQLModel):
+class Attribute(CamelModel):
     key: str
     value: str | None = None
 
@@ -94,18 +94,18 @@ def _only_used_attribute(attributes: list[Attribute], info: ValidationInfo) -> l
     return [attribute for attribute in attributes if attribute.key == info.context]
 
 
-class Event(GraphQLModel):
+class Event(CamelModel):
     action: str
     created_at: Time | None = None
     app_title: str | None = None
     attribute_to_user: bool = False
 
 
-class App(GraphQLModel):
+class App(CamelModel):
     title: str
 
 
-class Agreement(GraphQLModel):
+class Agreement(CamelModel):
     app: App | None = None
     refund: Node | None = None
 
@@ -143,11 +143,11 @@ class DisputeDetails(Node):
     type: str | None = None  # as it is now; an inquiry may have become a chargeback
 
 
-class Shop(GraphQLModel):
+class Shop(CamelModel):
     myshopify_domain: str
 
 
-class OfShop(GraphQLModel):
+class OfShop(CamelModel):
     """A reply that may say which shop it is from."""
 
     shop: Shop | None = None
@@ -161,15 +161,15 @@ class Orders(OfShop, Generic[T]):
     orders: Connection[T]
 
 
-class Listed(GraphQLModel, Generic[T]):
+class Listed(CamelModel, Generic[T]):
     listed: Connection[T]
 
 
-class Nested(GraphQLModel, Generic[T]):
+class Nested(CamelModel, Generic[T]):
     owner: Listed[T]
 
 
-class OrderEvent(GraphQLModel):
+class OrderEvent(CamelModel):
     subject_id: str
 
     @property
@@ -181,23 +181,23 @@ class CustomerOrders(Node):
     orders: Connection[Node]
 
 
-class Count(GraphQLModel):
+class Count(CamelModel):
     count: int
     precision: str
 
 
-class Counts(GraphQLModel):
+class Counts(CamelModel):
     orders: Count
     customers: Count
     events: Count
     ever: Count
 
 
-class Scope(GraphQLModel):
+class Scope(CamelModel):
     handle: str
 
 
-class Installation(GraphQLModel):
+class Installation(CamelModel):
     access_scopes: list[Scope]
 
 
@@ -205,26 +205,26 @@ class Scopes(OfShop):
     current_app_installation: Installation
 
 
-class Bucket(GraphQLModel):
+class Bucket(CamelModel):
     currently_available: float
     restore_rate: float
 
 
-class Cost(GraphQLModel):
+class Cost(CamelModel):
     requested_query_cost: float
     throttle_status: Bucket | None = None
 
 
-class Extensions(GraphQLModel):
+class Extensions(CamelModel):
     cost: Cost | None = None
 
 
-class Cause(GraphQLModel):
+class Cause(CamelModel):
     code: str = ""
     required_access: str | None = None
 
 
-class Error(GraphQLModel):
+class Error(CamelModel):
     path: list[str | int] | None = None
     extensions: Cause | None = None
 
@@ -233,7 +233,7 @@ class Error(GraphQLModel):
         return self.extensions.code if self.extensions else ""
 
 
-class Envelope(GraphQLModel, Generic[T]):
+class Envelope(CamelModel, Generic[T]):
     data: T | None = None
     errors: list[Error] = []
     extensions: Extensions | None = None

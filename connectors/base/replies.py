@@ -1,4 +1,4 @@
-"""The reply models that GraphQL APIs have in common."""
+"""The reply models that vendors have in common: camelCase keys, and GraphQL's lists."""
 
 from typing import Generic, TypeVar
 
@@ -8,15 +8,15 @@ from pydantic.alias_generators import to_camel
 T = TypeVar("T")
 
 
-class GraphQLModel(BaseModel):
+class CamelModel(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, defer_build=True)
 
 
-class Nodes(GraphQLModel, Generic[T]):
+class Nodes(CamelModel, Generic[T]):
     nodes: list[T]
 
 
-class PageInfo(GraphQLModel):
+class PageInfo(CamelModel):
     has_next_page: bool
     end_cursor: str | None = None
 
