@@ -5,7 +5,7 @@ import re
 from typing import Annotated, Any
 
 import msgspec
-from pydantic import AfterValidator, BaseModel, Field, ValidationInfo, model_validator
+from pydantic import AfterValidator, AliasPath, BaseModel, Field, ValidationInfo, model_validator
 from pydantic import field_validator as validator
 
 from auditor.connectors.base.malformed import LEFT_TO_RIGHT, MalformedRecord, PlausibleTime
@@ -165,13 +165,9 @@ class DeploymentOrigin(BaseModel):
     performed_via_github_app: App | None = None
 
 
-class _Message(BaseModel):
-    message: str
-
-
 class _FullCommit(BaseModel):
     sha: str = ""
-    commit: _Message
+    message: str = Field(validation_alias=AliasPath("commit", "message"))
 
 
 class ListedCommit(BaseModel):
@@ -184,7 +180,7 @@ class ListedCommit(BaseModel):
     def _summarise(cls, raw: Any) -> Any:
         if isinstance(raw, dict) and "commit" in raw:  # a recording has the summary already
             full = _FullCommit.model_validate(raw)
-            return {"summary": msgspec.to_builtins(describe(full.sha, full.commit.message))}
+            return {"summary": msgspec.to_builtins(describe(full.sha, full.message))}
         return raw
 
     def read(self) -> Commit:
