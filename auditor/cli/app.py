@@ -105,7 +105,8 @@ def _root(
 
 
 def main() -> None:
-    gc.set_threshold(10_000)  # A run makes millions of objects, but hardly any cycles.
+    # A run makes millions of objects, but hardly any cycles. A batch's are freed before this many.
+    gc.set_threshold(100_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:

@@ -12,7 +12,6 @@ from auditor.cli.terminal import Progress, tell
 from auditor.config.catalogue import catalogue_for
 from auditor.config.settings_file import SettingsFile
 from auditor.host import Host
-from auditor.notifications.send import Notifier
 from auditor.run.session import RunSetup, Session
 
 
@@ -28,6 +27,8 @@ def with_notifications(
     webhook = session.settings.webhook
     if webhook is None or setup.replay:
         return nullcontext()
+    from auditor.notifications.send import Notifier
+
     notifier = Notifier(session.db, webhook, setup.host.environ, session.now, setup.tell)
     return notifier.around_run(session.run_id, session.summary, heartbeat=heartbeat)
 

@@ -12,6 +12,8 @@ from auditor.model.time import Period, Periods
 
 # Ids are random, so each commit rewrites much of their indexes. Large commits keep that rare.
 _ROWS_PER_COMMIT = 50_000
+# The first commits are small, so that a short read is stored while its next replies are on the way.
+_FIRST_COMMITS = (600,) * 10
 
 
 class StoredReadContext:
@@ -22,6 +24,8 @@ class StoredReadContext:
         self._records, self._coverage = workspace.records, workspace.coverage
         self._new_records: dict[type[Record], dict[str, Record]] = defaultdict(dict)
         self._new_coverage: list[Coverage] = []
+        self._commit_sizes = iter(_FIRST_COMMITS)
+        self._commit_size = next(self._commit_sizes)
 
     @property
     def refused(self) -> bool:
@@ -42,8 +46,9 @@ class StoredReadContext:
         for record in page.records:
             self._new_records[type(record)][record.id] = record
         self._new_coverage += page.coverage
-        if len(self._new_coverage) + sum(map(len, self._new_records.values())) >= _ROWS_PER_COMMIT:
+        if len(self._new_coverage) + sum(map(len, self._new_records.values())) >= self._commit_size:
             self.store()
+            self._commit_size = next(self._commit_sizes, _ROWS_PER_COMMIT)
 
     def store(self) -> None:
         has_records = any(self._new_records.values())

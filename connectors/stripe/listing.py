@@ -16,7 +16,7 @@ MARGIN = timedelta(minutes=35)  # around a claim, to include its refund and any 
 _SECOND = timedelta(seconds=1)
 _FEW = 3  # Up to this many records are looked up by id without trying the list.
 _MAX_PAGES_PER_SECOND = 200
-_PAGES_PER_SLICE = 4  # A slice should hold several pages, since its last is only partly full.
+_PAGES_PER_SLICE = 6  # A slice should hold several pages, since its last is only partly full.
 
 Pages = Iterator[list[Item] | ReadError]
 
@@ -28,6 +28,7 @@ class Lister(Generic[Item]):
         self.malformed_periods: dict[Period, str] = {}  # around each malformed item, with why
         self._malformed_charges: set[str | None] = set()  # of those items; None if unknown
         self._page_span: timedelta | None = None  # the time that a page covers
+        self._first_page_span: timedelta | None = None  # between its items, if it was full
         self._resume: dict[int, str] = {}  # by second: the last id read, if a page ended in it
 
     def has_all(self, charge: str, period: Period) -> bool:
@@ -72,7 +73,8 @@ class Lister(Generic[Item]):
 
     def _read(self, budgets: Iterable[tuple[Period, float]], now: datetime) -> Pages[Item]:
         """Read each period in slices. A slice stops once it has used its share of the pages."""
-        page_span, parts = self._page_span or timedelta(days=1), []
+        # `_page_span` includes any quiet time after the newest item, so it would give few slices.
+        page_span, parts = self._first_page_span or self._page_span or timedelta(days=1), []
         for period, budget in budgets:
             for hole in self.listed.holes(period.until(now)):
                 workers = WORKERS if hole.end - hole.start > 100 * page_span else WORKERS // 2
@@ -88,6 +90,8 @@ class Lister(Generic[Item]):
                 items = listing.valid_items()
                 if len(items) < len(listing.data):
                     self._note_malformed(listing, covered)
+                if self._page_span is None and listing.has_more and items:
+                    self._first_page_span = (items[0].created - items[-1].created + 1) * _SECOND
                 yield items
                 if covered.start <= covered.end:
                     self.listed.add(covered)

@@ -55,10 +55,13 @@ def test_payments_that_were_refunded_before_are_not_asked_for_one_by_one(support
     assert support.requests()["stripe"] <= 20
 
 
-def test_time_slices_are_read_concurrently(support):
+@pytest.mark.parametrize("settings", ["", STRIPE_FOOTPRINT])
+def test_time_slices_are_read_concurrently(support, settings):
+    """A sweep's list starts with the quiet hours since the last refund."""
+    support.settings = settings
     claims, support.stripe.latency = busy_day(support, 100, 2000), 0.05
     support.run(claims)
-    assert support.stripe.max_in_flight > 1
+    assert support.stripe.max_in_flight > 2  # The account is read beside the first page.
 
 
 @pytest.mark.parametrize(("count", "most"), [(1, 3), (12, 12 * 2 + 3)])
