@@ -83,7 +83,7 @@ class BatchCache:
     def matched_record(self, action: int, selection: str, stream: Stream) -> StoredRecord | None:
         """The action must be in this batch."""
         match = self._matches.get((action, selection, self._records.stream_id(stream)))
-        return self._records.stored(stream, match.row, match.body, match.read_at) if match else None
+        return match and self._records.stored(stream, match.row, match.body, match.last_read)
 
     @cached_property
     def _matches(self) -> dict[tuple[int, str, int], MatchRow]:

@@ -27,8 +27,8 @@ _STATE = "coalesce(json_extract(r.body, '$.state'), 'done')"
 # An earlier run read it in full, by its key or in a window. Later records are in the feed.
 _WAS_COVERED = " OR ".join(
     f"EXISTS (SELECT 1 FROM coverage c WHERE c.stream = q.stream AND (c.key, c.value) = {read_by}"
-    " AND c.start <= q.start AND c.end >= min(q.end, c.read_at) AND c.gap = ''"
-    " AND c.read_at >= :since)"
+    " AND c.start <= q.start AND c.end >= min(q.end, c.last_read) AND c.gap = ''"
+    " AND c.last_read >= :since)"
     for read_by in ("(q.key, q.value)", "('', '')")
 )
 
@@ -43,8 +43,8 @@ class Revalidation:
         if self._not_before is None:
             return None
         [(number, earliest, example)] = self._db.execute(
-            "SELECT count(*), min(r.read_at), r.id FROM queued_reads q NOT INDEXED"
-            f" CROSS JOIN {_records_for(key)} AND {_IS_WAITING} AND r.read_at >= :since",
+            "SELECT count(*), min(r.last_read), r.id FROM queued_reads q NOT INDEXED"
+            f" CROSS JOIN {_records_for(key)} AND {_IS_WAITING} AND r.last_read >= :since",
             self._parameters(stream, key, max(since, self._not_before)),
         )
         return CachedReads(number, from_micros(earliest), example) if number else None
@@ -67,11 +67,11 @@ class Revalidation:
             parameters |= {"ids": json_list(ids), "after": ids[-1]}
             with db.transaction():
                 for sql in (
-                    "UPDATE records SET read_at = :now"
+                    "UPDATE records SET last_read = :now"
                     f" WHERE row IN (SELECT r.row FROM {found} CROSS JOIN {_records_for(key)})",
-                    "INSERT INTO coverage SELECT stream, q.key, q.value, start, end, :now, :now,"
-                    f" '', NULL FROM {found} WHERE q.key != 'id'"
-                    " ON CONFLICT DO UPDATE SET read_at = :now",
+                    "INSERT INTO coverage SELECT stream, q.key, q.value, start, end, :now, 0,"
+                    f" '', NULL, :now FROM {found} WHERE q.key != 'id'"
+                    " ON CONFLICT DO UPDATE SET last_read = :now",
                     "UPDATE queued_reads SET revalidated = 1"
                     " WHERE id IN (SELECT value FROM json_each(:ids))",
                 ):
@@ -93,7 +93,7 @@ def _conditions(key: str, absence: bool) -> list[str]:
         _IS_WAITING,
         "q.value NOT IN changed_values",
         f"NOT {_is_needed_from_vendor('q.key', 'q.value')}",
-        f"NOT EXISTS (SELECT 1 FROM {records} AND (r.read_at < :since OR r.id IN changed_values"
+        f"NOT EXISTS (SELECT 1 FROM {records} AND (r.last_read < :since OR r.id IN changed_values"
         f" OR {_STATE} NOT IN ('done', 'void') OR {needed_by_id}))",
     ]
     if not absence:  # under a key, a void record is as good as none, since a retry may join it

@@ -115,14 +115,14 @@ class Reconciler:
             f" count(*) FILTER (WHERE {_UNMATCHED} AND {_UNREPORTED}) {_IN_PERIOD}",
             values,
         )
-        footprints_at = cache(lambda read_at: self._footprints_at(key, read_at))
+        footprints_at = cache(lambda last_read: self._footprints_at(key, last_read))
         decode = decoder(stream.type)
         reasons: Counter[str] = Counter()
-        for body, read_at in self._db.execute(
-            f"SELECT body, read_at {_IN_PERIOD} AND {_UNMATCHED} AND NOT {_UNREPORTED}", values
+        for body, last_read in self._db.execute(
+            f"SELECT body, last_read {_IN_PERIOD} AND {_UNMATCHED} AND NOT {_UNREPORTED}", values
         ):
             record = decode(body)
-            footprints, lacking = footprints_at(read_at)
+            footprints, lacking = footprints_at(last_read)
             if not record.needs_report():
                 counts.exempt += 1
             elif owner := next((name for name, each in footprints if each.contains(record)), None):

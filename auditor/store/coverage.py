@@ -31,8 +31,8 @@ class CoverageLog:
             why = (gap.cause, gap.reason) if gap else ("", None)
             rows.append((*request, *period, self._records.read_at, *why))
         self._db.executemany(
-            "INSERT INTO coverage VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6, ?7, ?8)"
-            " ON CONFLICT DO UPDATE SET read_at = ?6, reason = ?8",
+            "INSERT INTO coverage VALUES (?1, ?2, ?3, ?4, ?5, ?6, 0, ?7, ?8, ?6)"
+            " ON CONFLICT DO UPDATE SET last_read = ?6, reason = ?8",
             rows,
         )
 
@@ -46,9 +46,9 @@ class CoverageLog:
         given, texts = as_table(values, 4)
         rows = self._db.execute(
             f"SELECT c.value, gap, start, end, reason FROM {given} given CROSS JOIN coverage c"
-            " WHERE stream = ?1 AND c.key = ?2 AND c.value = given.value AND read_at = ?3"
+            " WHERE stream = ?1 AND c.key = ?2 AND c.value = given.value AND last_read = ?3"
             f" UNION ALL SELECT r.id, '', -1 << 62, 1 << 62, NULL FROM {given} CROSS JOIN"
-            " records r WHERE ?2 = 'id' AND stream = ?1 AND r.id = value AND read_at = ?3"
+            " records r WHERE ?2 = 'id' AND stream = ?1 AND r.id = value AND last_read = ?3"
             " ORDER BY 2, 3",
             (self._records.stream_id(stream), key, self._records.read_at, *texts),
         )
@@ -65,14 +65,14 @@ class CoverageLog:
         sql = (
             "SELECT given.value FROM json_each(?) given WHERE NOT EXISTS (SELECT 1 FROM coverage"
             " WHERE stream = ? AND coverage.key = ? AND value = given.value"
-            " AND (read_at = ? OR read_at >= ? AND gap = ''))"
+            " AND (last_read = ? OR last_read >= ? AND gap = ''))"
         )
         stream_id, now = self._records.stream_id(stream), self._records.read_at
         return self._db.column(sql, json_list(values), stream_id, key, now, to_micros(since))
 
     def settled(self, source: str, type: type[Record], after: timedelta) -> Periods:
         rows = self._db.execute(
-            "SELECT start, min(end, read_at - ?) AS until FROM coverage"
+            "SELECT start, min(end, last_read - ?) AS until FROM coverage"
             " WHERE stream = ? AND key = '' AND gap = '' AND start <= until",
             (after // TICK, self._records.stream_id(Stream(source, type))),
         )
@@ -82,7 +82,7 @@ class CoverageLog:
         """This run's readings by time, each with the cause of its gap or "", and the reason."""
         rows = self._db.execute(
             "SELECT start, end, gap, reason FROM coverage"
-            " WHERE stream = ? AND key = '' AND read_at = ?",
+            " WHERE stream = ? AND key = '' AND last_read = ?",
             (self._records.stream_id(stream), self._records.read_at),
         )
         return [(Period(from_micros(a), from_micros(b)), cause, why) for a, b, cause, why in rows]

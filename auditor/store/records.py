@@ -30,7 +30,7 @@ class MatchRow(NamedTuple):
     stream: int
     row: int
     body: str
-    read_at: int
+    last_read: int
 
 
 @cache
@@ -67,9 +67,9 @@ class Records:
     def save(self, stream: Stream, records: Collection[Record]) -> None:
         number, now = self.stream_id(stream), self.read_at
         self.db.executemany(
-            f"INSERT INTO records VALUES (NULL, {number}, ?1, ?2, {now}, {now}, ?3)"
+            f"INSERT INTO records VALUES (NULL, {number}, ?1, ?2, {now}, 0, ?3, {now})"
             f" ON CONFLICT DO UPDATE SET at = ?2, since = iif(body = ?3, since, {now}),"
-            f" read_at = {now}, body = ?3",
+            f" last_read = {now}, body = ?3",
             [(record.id, to_micros(record.at), to_json(record)) for record in records],
         )
         rows: dict[str, int] = {}
@@ -101,12 +101,12 @@ class Records:
             )
         given, texts = as_table(values, 3)
         rows = self.db.execute(
-            f"SELECT given.value, row, body, read_at FROM {given} given CROSS JOIN {tables}",
+            f"SELECT given.value, row, body, last_read FROM {given} given CROSS JOIN {tables}",
             (self.stream_id(stream), key, *texts),
         )
         found = defaultdict(list)
-        for value, row, body, read_at in rows.fetchall():
-            found[value].append(self.stored(stream, row, body, read_at))
+        for value, row, body, last_read in rows.fetchall():
+            found[value].append(self.stored(stream, row, body, last_read))
         return {value: in_order(stored) for value, stored in found.items()}
 
     def lookup(self, stream: Stream, key: str, values: Collection[str]) -> list[StoredRecord]:
@@ -127,7 +127,7 @@ class Records:
         """
         filters = "" if unmatched_by is None else f" AND {_UNMATCHED.format(int(unmatched_by))}"
         if fresh is not None:
-            filters += f" AND read_at {'=' if fresh else '!='} {self.read_at:d}"
+            filters += f" AND last_read {'=' if fresh else '!='} {self.read_at:d}"
         after = to_micros(period.start), ""
         while batch := self._select(
             stream,
@@ -147,7 +147,7 @@ class Records:
 
     def matches(self, actions: Sequence[int]) -> Iterator[MatchRow]:
         rows = self.db.execute(
-            "SELECT action, action_id, selection, strength, stream, row, body, read_at"
+            "SELECT action, action_id, selection, strength, stream, row, body, last_read"
             " FROM json_each(?) CROSS JOIN backing ON action = value"
             " CROSS JOIN records ON row = record CROSS JOIN actions ON actions.id = action",
             (json_list(actions),),
@@ -165,9 +165,9 @@ class Records:
         return self._select(stream, "FROM records WHERE row = ?", (row,))[0].record
 
     def _select(self, stream: Stream, sql: str, values: Sequence[object]) -> list[StoredRecord]:
-        rows = self.db.execute(f"SELECT row, body, read_at {sql}", values)
+        rows = self.db.execute(f"SELECT row, body, last_read {sql}", values)
         return [self.stored(stream, *row) for row in rows.fetchall()]
 
-    def stored(self, stream: Stream, row: int, body: str, read_at: int) -> StoredRecord:
+    def stored(self, stream: Stream, row: int, body: str, last_read: int) -> StoredRecord:
         record = decoder(stream.type)(body)
-        return StoredRecord(row, record, read_at == self.read_at or record.is_immutable())
+        return StoredRecord(row, record, last_read == self.read_at or record.is_immutable())

@@ -137,7 +137,7 @@ class Runs(Queries):
         return from_micros(start)
 
     def footprints(self) -> dict[int, Footprints]:
-        """The key is a run's start, which is the `read_at` of what it read. The latest is last."""
+        """The key is a run's start, the `last_read` of what it read. The latest is last."""
         by_settings = {}
         for hash, document in self._db.execute("SELECT hash, document FROM settings"):
             agents = msgspec.json.decode(document)["file"].get("agents", {})

@@ -13,7 +13,7 @@ FORMAT = 2
 DERIVED_TABLES = ("schedule", "dependency_kinds", "dependencies", "changed_records")
 # Columns of sealed tables that the chain does not seal, as is so of every generated column. A
 # column of format 1 cannot be listed, because the hashes of stored rows include it.
-UNSEALED_COLUMNS = {"records": ("reread_at",), "coverage": ("reread_at",)}
+UNSEALED_COLUMNS = {"records": ("last_read",), "coverage": ("last_read",)}
 # The columns whose text may hold digests of contacts.
 DIGEST_COLUMNS = {
     "coverage": ("value", "reason"),
@@ -29,7 +29,7 @@ def scripts() -> list[str]:
     """The first script makes format 1, and each later one migrates to the next format.
 
     A script is the files of one folder in `migrations`, in the order of their names. It may add
-    tables, columns and indexes, but changes no rows, because nothing that it does is sealed. A new
+    tables, columns and indexes, but changes nothing that is sealed, as it adds no link. A new
     column needs a constant default, or must allow null. If verdicts rest on it, add it to
     `integrity/bundle/schema.py` too.
     """

@@ -56,7 +56,7 @@ class _WatchedWorkspace(Workspace):
     def first_match(self, stream: Stream, test: Callable[[Record], bool]) -> StoredRecord | None:
         """The match that was stored first, as every run that knew of one knew of that."""
         if (stream, test) not in self._earliest:
-            sql = "SELECT row, body, read_at FROM records WHERE +stream = ? ORDER BY row"
+            sql = "SELECT row, body, last_read FROM records WHERE +stream = ? ORDER BY row"
             rows = self.db.execute(sql, (self.records.stream_id(stream),))
             stored = (self.records.stored(stream, *row) for row in rows)
             match = next((each for each in stored if test(each.record)), None)

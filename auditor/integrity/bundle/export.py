@@ -11,7 +11,7 @@ from auditor.integrity.bundle import bundle_file
 from auditor.integrity.bundle.consistency import RUN_TIME
 from auditor.integrity.bundle.contents import chosen_rows
 from auditor.integrity.bundle.past_policies import PastPolicies
-from auditor.integrity.bundle.schema import FORMAT, fields_of
+from auditor.integrity.bundle.schema import COLUMN_OF, FORMAT, fields_of
 from auditor.integrity.signatures import SigningKey
 from auditor.model.digests import DigestKey
 from auditor.model.errors import UsageError
@@ -67,7 +67,7 @@ def _rows(db: Database, policies: PastPolicies) -> Iterator[bundle_file.Row]:
     # A database of format 1 still has plain digests. Verifying needs no key, so none is kept.
     key = DigestKey(new_secret)
     for table, names in fields_of(FORMAT).items():
-        listed = ", ".join(f'"{name}"' for name in names)
+        listed = ", ".join(f'"{COLUMN_OF.get((table, name), name)}"' for name in names)
         sql = f"SELECT {listed} FROM main.{table} WHERE {_ROWS.get(table, 'true')}"
         for values in db.execute(sql, {"policies": json_list(policies.used)}):
             row = dict(zip(names, values, strict=True))

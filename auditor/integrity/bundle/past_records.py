@@ -95,7 +95,7 @@ class PastRecords:
         db, values = self._db, {"now": to_micros(run.started_at), "failed": json_list(failed)}
         db.execute("DELETE FROM records")
         db.execute(
-            f"INSERT INTO records SELECT row, stream, id, at, since, {record_read_at}, body"
+            f"INSERT INTO records SELECT row, stream, id, at, since, 0, body, {record_read_at}"
             " FROM every_record JOIN every_version v ON v.rowid ="
             " (SELECT rowid FROM every_version WHERE record = row AND since <= :now"
             " ORDER BY since DESC, rowid DESC LIMIT 1)",
@@ -104,6 +104,6 @@ class PastRecords:
         db.execute("DELETE FROM coverage")
         db.execute(
             "INSERT INTO coverage SELECT stream, key, value, start, end, since,"
-            f" {coverage_read_at}, gap, reason FROM every_coverage WHERE since <= :now",
+            f" 0, gap, reason, {coverage_read_at} FROM every_coverage WHERE since <= :now",
             values,
         )

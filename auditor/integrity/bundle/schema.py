@@ -28,6 +28,9 @@ _ADDED = {
     2: {},
 }
 
+# The database's column for each field that has another name there.
+COLUMN_OF = {("records", "read_at"): "last_read", ("coverage", "read_at"): "last_read"}
+
 
 def fields_of(format: int) -> dict[str, list[str]]:
     """Each table's fields in a bundle of this format."""
