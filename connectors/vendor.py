@@ -145,6 +145,7 @@ class Vendor:
     setup: str = ""  # tells the user how to configure this source
     # Builds the connector. An import string, "MODULE:NAME", defers loading it until it is needed.
     connect: Callable[[Any, ConnectorContext], Connector] | str = ""
+    undated: tuple[type[Record], ...] = ()  # types whose records it gives with no time
     fallback_roles: tuple[str, ...] = ()  # roles that it serves only when no other source does
     is_read_only: Callable[[bytes], bool] = lambda body: not body  # checks a request's body
     # If the settings define the record types: builds the full Vendor from them and the known types.

@@ -4,6 +4,7 @@ The ledger keeps such a field unchanged. It becomes a parameter when a claim is 
 so the setting also applies to rows that were read before it was set.
 """
 
+import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -206,10 +207,18 @@ def given_params(check: Check, params: Iterable[str]) -> set[str]:
     return {check.params[name].instead_of or name for name in params if name in check.params}
 
 
+def list_as_text(param: Param, value: object) -> object:
+    """A JSON list for a list parameter, as text like that of every other parameter."""
+    if param.type == "list" and isinstance(value, list):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return value
+
+
 def _with_param(
     check: Check, params: Mapping[str, str], use: FieldUse, value: object
 ) -> dict[str, str]:
     assert use.param
+    value = list_as_text(check.params[use.param], value)
     if not isinstance(value, str) or not value.isprintable():
         raise ValueError(f"{use.param}: it must be one line of text, or a number")
     if HIDDEN in value:
@@ -239,7 +248,7 @@ def _texts(name: str, value: object) -> Iterator[str]:
 
 
 def _could_be(param: Param, name: str, text: str) -> bool:
-    if param.type == "text":
+    if param.type in ("text", "list"):
         if param.pattern:
             return bool(param.pattern.fullmatch(param.cased(text.removeprefix(param.prefix))))
         return True

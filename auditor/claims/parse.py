@@ -11,7 +11,7 @@ from msgspec import to_builtins
 from msgspec.json import Encoder
 from msgspec.structs import replace
 
-from auditor.claims.field_map import FieldMap, Uses
+from auditor.claims.field_map import FieldMap, Uses, list_as_text
 from auditor.claims.unknown_fields import FIELDS, letters, other_fields
 from auditor.definition.check import Check
 from auditor.model.claims import MANUAL_PREFIX, STATUSES, UNREPORTED_PREFIX, AgentReport, Rollback
@@ -67,6 +67,8 @@ class ReportParser:
         if not isinstance(detail := fields.pop("detail", None), str | None):
             detail = json.dumps(detail, ensure_ascii=False)
         for name, value in fields.items():
+            if check and name in check.params:
+                value = fields[name] = list_as_text(check.params[name], value)
             if not isinstance(value, str) or _CONTROL.search(value):
                 raise ValueError(f"{name} must be one line of text, or a number")
             if value in _CELL_ERRORS:

@@ -47,6 +47,16 @@ class Catalogue:
         advice = "; or ".join(ways) or f"add a file or http source that gives {names}"
         return f"no {role} source is configured; {advice}"
 
+    def require_times(self, vendor: Vendor) -> None:
+        """Raise `ValueError` if a check looks by time for records that the vendor does not date."""
+        for check in self.checks.values():
+            for selection in check.selections.values():
+                if selection.type in vendor.undated and selection.needs_time:
+                    raise ValueError(
+                        f'records."{selection.type.type_name}".fields: it also needs at, as'
+                        f" {check.name} finds its {selection.title} by time, with own or during"
+                    )
+
     def with_files(self, paths: Iterable[Path]) -> "Catalogue":
         checks, types = dict(self.checks), dict(self.types)
         for path in paths:

@@ -210,6 +210,7 @@ class Settings:
             options = vendor.options.model_validate({**table, "type": type})
             if vendor.configure:
                 vendor = vendor.configure(options, self.catalogue.types)
+                self.catalogue.require_times(vendor)
             return Source(vendor, options)
         except ValidationError as error:
             raise ValueError(explain(error, "sources", name)) from None

@@ -1,5 +1,6 @@
 """A validated check, as the engine uses it."""
 
+import json
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import tzinfo
@@ -11,12 +12,12 @@ from auditor.definition.schema import Param, Setting
 from auditor.model.errors import unknown_name
 from auditor.model.findings import Kind, Severity
 from auditor.model.notation import UNSTATED, Notation
-from auditor.model.parsing import parse_number, parse_time, refuse_rounded
+from auditor.model.parsing import parse_list, parse_number, parse_time, refuse_rounded
 from auditor.model.records import Record
 from auditor.model.time import parse_duration
-from auditor.model.values import Money, plain_number, without_float_noise
+from auditor.model.values import Money, members, plain_number, without_float_noise
 
-Comparison = Literal["is", "not", "at_most", "below", "at_least", "above", "starts_with"]
+Comparison = Literal["is", "not", "at_most", "below", "at_least", "above", "starts_with", "same_as"]
 Mode = Literal["all", "one", "own"]
 RecordTypes = Mapping[str, type[Record]]
 FOREVER = "forever"
@@ -51,6 +52,16 @@ class Condition:
         """The claim's parameter that it compares with, if any."""
         operand = self.operand
         return operand.field if isinstance(operand, Ref) and operand.name == "claim" else None
+
+    def contradicts(self, other: "Condition") -> bool:
+        """Whether it is plain from the check alone that no value meets both."""
+        if self.field != other.field or other.comparison != "is":
+            return False
+        mine, theirs = set(members(self.operand)), set(members(other.operand))
+        if self.comparison == "not":
+            return theirs <= mine
+        are_literal = not any(isinstance(each, Ref | First) for each in mine | theirs)
+        return self.comparison == "is" and are_literal and mine.isdisjoint(theirs)
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,6 +98,12 @@ class Selection:
     level: int = 0  # the round of reading that it belongs to
     alternatives: frozenset[str] = frozenset()  # the other options of its `any` test
     total_of: str | None = None  # the field that a rule sums
+    sums_money: bool = False
+
+    @property
+    def needs_time(self) -> bool:
+        """Whether it finds its records by their `at`."""
+        return self.mode == "own" or self.during is not None
 
 
 class Guard(NamedTuple):
@@ -133,6 +150,12 @@ class Rule:
     def uses(self) -> frozenset[str]:
         return frozenset().union(*(test.uses for test in self.tests))
 
+    def conditions_on(self, selection: Selection) -> list[Condition]:
+        """The conditions that it puts on the fields of a single record."""
+        tests = (option for test in self.tests for option in test.options or [test])
+        compared = (t for t in tests if t.form == "compare" and t.name == selection.name)
+        return [test.condition for test in compared if test.condition]
+
 
 @dataclass(frozen=True, eq=False)
 class Check:
@@ -169,6 +192,26 @@ class Check:
         """The own selections that no rule needs. They only keep their records from the sweep."""
         needed = {name for rule in self.rules.values() for name in rule.needs}
         return frozenset(name for name, s in self.selections.items() if s.incidental) - needed
+
+    @cached_property
+    def state_selections(self) -> tuple[Selection, ...]:
+        """The selections that read a user's records by key. Only those may change in place."""
+        return tuple(
+            selection
+            for selection in self.selections.values()
+            if selection.type.declared and selection.keyed
+            if selection.mode != "own" and not selection.unclaimed and not selection.fallback_for
+        )
+
+    def is_set_by_effect(self, rule: Rule, selection: Selection) -> bool:
+        """Whether an effect contradicts the rule, so that the action must change the record."""
+        return any(
+            tested.contradicts(effect)
+            for other in self.rules.values()
+            if other.kind == "effect"
+            for effect in other.conditions_on(selection)
+            for tested in rule.conditions_on(selection)
+        )
 
     @cached_property
     def has_money(self) -> bool:
@@ -226,6 +269,7 @@ _PARSERS: dict[str, Callable[[str], object]] = {
     "decimal": Decimal,
     "time": parse_time,
     "duration": parse_duration,
+    "list": lambda text: tuple(json.loads(text)),
 }
 
 
@@ -238,6 +282,13 @@ def _clean(param: Param, text: str, zone: tzinfo | None, notation: Notation) -> 
         parse_duration(text)
     if param.type == "id":
         refuse_rounded(text)
+    if param.type == "list":  # The order of its members says nothing.
+        members = sorted(_clean_text(param, member) for member in parse_list(text))
+        return json.dumps(members, ensure_ascii=False)
+    return _clean_text(param, text)
+
+
+def _clean_text(param: Param, text: str) -> str:
     text = param.cased(text.removeprefix(param.prefix) or text)
     if not param.pattern or param.pattern.fullmatch(text):
         return text

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import cache
-from typing import Any, get_args, get_type_hints
+from typing import Any, get_args, get_origin, get_type_hints
 
 from auditor.definition.check import Comparison, Condition, First, Ref
 from auditor.definition.values import located
@@ -134,7 +134,7 @@ class Operands:
             if operand == field and field in self.scope["claim"] and not self.stored:
                 raise _taken_literally(field, f"claim.{field}")
             comparison, category = _COMPARISONS[word], _category(annotation)
-            ordered = comparison not in ("is", "not", "starts_with")
+            ordered = comparison not in ("is", "not", "starts_with", "same_as")
             if (ordered or within) and category in ("text", "flag"):
                 raise ValueError(f"a {category} has no size to compare")
             if word == "starts_with" and category != "text":
@@ -142,8 +142,22 @@ class Operands:
             if within and word != "is":
                 raise ValueError("within goes with is")
             operand = self.value(operand, annotation)
+            if word == "is" and not self.stored and self._are_both_lists(annotation, operand):
+                raise ValueError(
+                    "both are lists, so one shared member would be enough; write same_as for the"
+                    " same members, or in if one is enough"
+                )
             within = self.value(within, "number" if category == "number" else "duration")
             return Condition(field, comparison, operand, within)
+
+    def _are_both_lists(self, annotation: object, operand: object) -> bool:
+        """Whether a record's list is compared with a list from the claim."""
+        if isinstance(operand, First):
+            return any(self._are_both_lists(annotation, option) for option in operand.options)
+        if not isinstance(operand, Ref) or operand.name != "claim":
+            return False
+        is_list = any(get_origin(each) is tuple for each in (annotation, *get_args(annotation)))
+        return is_list and self.scope["claim"][operand.field] == "list"
 
     def conditions(self, fields: Fields, raw: Mapping[str, Any]) -> tuple[Condition, ...]:
         return tuple(self.condition(name, field_in(fields, name), raw[name]) for name in raw)

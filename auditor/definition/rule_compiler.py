@@ -96,6 +96,10 @@ def _summing(selection: Selection, field: str) -> Selection:
     is_money = Money in plain_types(field_in(fields_of(selection.type), field))
     if selection.total_of not in (None, field):
         raise ValueError(f"only one field of {selection.name} can be summed")
-    if is_money and not any(condition.field == "currency" for condition in selection.where):
-        raise ValueError(f"to sum money, give records.{selection.name} a where on currency")
-    return replace(selection, total_of=field)
+    has_currency = any(condition.field == "currency" for condition in selection.where)
+    if is_money and not has_currency and not selection.keyed:
+        raise ValueError(
+            f"to sum money over a period, give records.{selection.name} one currency, as in"
+            " where: {currency: USD}"
+        )
+    return replace(selection, total_of=field, sums_money=is_money)

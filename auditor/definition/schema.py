@@ -26,7 +26,7 @@ class Cased(StrictModel):
 
 
 class Param(Cased):
-    type: Literal["id", "text", "decimal", "money", "time", "duration"]
+    type: Literal["id", "text", "decimal", "money", "time", "duration", "list"]
     help: str = ""
     instead_of: str | None = None
     prefix: str = ""  # dropped from the start of a value, such as "#" from a ticket's number

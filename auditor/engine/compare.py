@@ -1,5 +1,6 @@
 """The fixed set of comparisons, and how each is worded."""
 
+from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -11,10 +12,18 @@ from msgspec import Struct
 from auditor.definition.check import Comparison
 from auditor.definition.values import Limits
 from auditor.model.records import Record
-from auditor.model.values import EXACT, Money, Unknown, format_value, members, plain_number
+from auditor.model.values import (
+    EXACT,
+    Money,
+    Unknown,
+    format_value,
+    join_words,
+    members,
+    plain_number,
+)
 
 _ORDERS = {"at_most": le, "below": lt, "at_least": ge, "above": gt}
-_WORDS = {"is": "", "not": "not ", "starts_with": "starting with "}
+_WORDS = {"is": "", "not": "not ", "starts_with": "starting with ", "same_as": "exactly "}
 _WORDS |= {word: f"{word.replace('_', ' ')} " for word in _ORDERS}
 
 
@@ -31,6 +40,8 @@ class Criterion(Struct, frozen=True, gc=False):
             return value
         if self.comparison in ("is", "not"):
             return _equal(value, self.operand, self.within) == (self.comparison == "is")
+        if self.comparison == "same_as":
+            return _counted(value) == _counted(self.operand)
         if value is None:
             return False
         if self.comparison == "starts_with":
@@ -56,7 +67,13 @@ class Criterion(Struct, frozen=True, gc=False):
         if isinstance(self.within, timedelta):
             margin = f"within {format_value(self.within)} of {format_value(operand, exact)}"
             return _WORDS[self.comparison] + margin
-        return _WORDS[self.comparison] + format_value(operand, exact)
+        return _WORDS[self.comparison] + self.format(operand, exact)
+
+    def format(self, value: object, exact: bool = False) -> str:
+        """A list is one of its members to other comparisons, and all of them to `same_as`."""
+        if self.comparison == "same_as":
+            return join_words(sorted(format_value(member, exact) for member in members(value)))
+        return format_value(value, exact)
 
     def _operand_for(self, value: object) -> Any:
         operand = self.operand
@@ -69,6 +86,11 @@ class Criterion(Struct, frozen=True, gc=False):
         if type(value) is Money and isinstance(operand, Decimal):
             return Money(operand, value.currency)
         return operand
+
+
+def _counted(value: object) -> Counter[str]:
+    """How often each member is in a list. Two of one item are not the same as one."""
+    return Counter(group_name(member, True) for member in members(value) if member is not None)
 
 
 def _equal(value: Any, other: Any, within: Any) -> bool:

@@ -7,12 +7,14 @@ from decimal import Decimal
 from msgspec.structs import replace
 
 from auditor.definition.check import Selection, Test
+from auditor.definition.values import Limits
 from auditor.engine.applied_rule import AppliedRule
 from auditor.engine.compare import Criterion, meets
 from auditor.engine.facts import Facts, FoundRecords
 from auditor.engine.outcome import Cited, Outcome, measure, undecided
 from auditor.engine.query import spans_accounts
 from auditor.engine.timeline import positions, total_of
+from auditor.engine.wording import is_plural, with_article, with_time
 from auditor.model.evidence import BUSY
 from auditor.model.records import Record
 from auditor.model.time import ALWAYS, TICK, Period, iso
@@ -58,24 +60,25 @@ def _decide_presence(
     test: Test, selection: Selection, found: FoundRecords, applied: AppliedRule
 ) -> Outcome | None:
     facts, title, wants_none = applied.facts, test.title or selection.title, test.form == "none"
-    expected = f"no {title}" if wants_none else f"at least one {title}"
+    were, one = ("were", "some") if is_plural(title) else ("was", "at least one")
+    expected, absent = f"{'no' if wants_none else one} {title}", f"No {title} {were} found"
     if found.number:
         observed = title
         if found.records:
-            observed = f"{found.records[0].describe()} at {format_value(found.records[0].at)}"
+            observed = with_time(found.records[0])
         if found.number > 1:
             observed += f", and {found.number - 1} more"
-        message = f"Found {'an' if title[0] in 'aeiou' else 'a'} {title}: the {observed}."
+        message = f"Found {with_article(title)}: the {observed}."
         cited = _cite(selection, found, facts)
         return Outcome("broken" if wants_none else "held", message, expected, observed, cited)
     if found.gap:
         return undecided(found.gap, expected)
     is_ongoing = found.period.end < ALWAYS.end and facts.clock.is_before(found.period.end)
     if applied.rule.kind == "effect" and (is_ongoing or (not wants_none and facts.is_settling())):
-        return Outcome("waiting", f"No {title} was found so far.", expected, "none so far")
+        return Outcome("waiting", f"{absent} so far.", expected, "none so far")
     if wants_none and is_ongoing:
-        return Outcome("held", f"No {title} was found so far.", expected, "none so far")
-    return Outcome("held" if wants_none else "broken", f"No {title} was found.", expected, "none")
+        return Outcome("held", f"{absent} so far.", expected, "none so far")
+    return Outcome("held" if wants_none else "broken", f"{absent}.", expected, "none")
 
 
 def _decide_amount(
@@ -88,18 +91,41 @@ def _decide_amount(
         return applied.without_value(criteria)
     if not criteria:
         return None
-    value: Decimal | Money
+    value: Decimal | Money | Unknown
     if test.form == "count":
-        subject, value = f"The {title} number", Decimal(found.number)
+        verb, value = "number" if is_plural(title) else "count is", Decimal(found.number)
     else:
-        subject, value = f"The {title} total", found.total
-        for condition in selection.where:
-            if condition.field == "currency":
-                value = Money(found.total, facts.value(condition.operand))
+        verb = "total" if is_plural(title) else "total is"
+        value = _total(selection, found, criteria[0], facts)
+    subject = f"The {title} {verb}"
     outcome = measure(subject, title, value, criteria[0], _cite(selection, found, facts))
     # Incomplete records can show that a limit is exceeded, but never that it is kept.
     is_exceeded = outcome.result == "broken" and criteria[0].comparison in ("at_most", "below")
     return undecided(found.gap, outcome.expected) if found.gap and not is_exceeded else outcome
+
+
+def _total(
+    selection: Selection, found: FoundRecords, criterion: Criterion, facts: Facts
+) -> Decimal | Money | Unknown:
+    """A total of money has the currency that the selection names, or else that of its records."""
+    for condition in selection.where:
+        is_currency = condition.field == "currency" and condition.comparison == "is"
+        if is_currency and isinstance(currency := facts.value(condition.operand), str):
+            return Money(found.total, currency)
+    if not selection.sums_money:
+        return found.total
+    if found.number > len(found.records):
+        return Unknown(f"the {selection.title} cannot be added up without one currency", "unsaid")
+    amounts = (getattr(record, selection.total_of or "") for record in found.records)
+    currencies = sorted({amount.currency for amount in amounts if isinstance(amount, Money)})
+    if len(currencies) > 1:
+        mixed = join_words(currencies)
+        return Unknown(f"the {selection.title} cannot be added up, being in {mixed}")
+    # Nothing at all is zero in any currency, so it takes one from what it is compared with.
+    bound = criterion.operand
+    bounds = bound.amounts if isinstance(bound, Limits) else (bound,)
+    currencies += [each.currency for each in bounds if isinstance(each, Money)]
+    return Money(found.total, currencies[0]) if currencies else found.total
 
 
 def _cite(selection: Selection, found: FoundRecords, facts: Facts) -> Cited:

@@ -9,6 +9,7 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from auditor.definition.check import Ref, Test
+from auditor.engine import in_place
 from auditor.engine.applied_rule import AppliedRule
 from auditor.engine.builtin_rules import describe_report
 from auditor.engine.facts import Facts
@@ -50,6 +51,8 @@ def decide_failure(rules: Sequence[AppliedRule]) -> Outcome:
     if success := _explaining_success(rules, is_complete):
         reason = f"the action {success.action_id} accounts for its effects."
         return _confirmed(reason, effect, facts)
+    if all(map(in_place.is_all_unchanged, rules)):
+        return _confirmed("its records are as they were before it.", effect, facts)
     if not is_complete:
         message = f"{reported}, but part of the effect is there. {effect.message}"
         return replace(effect, result="unknown", message=f"{message} {as_success.message}")
@@ -59,6 +62,8 @@ def decide_failure(rules: Sequence[AppliedRule]) -> Outcome:
     if not admits_acting(facts.claim) and facts.clock.is_before(facts.report_due()):
         return while_success_is_due(broken, facts.report_due())
     if any(_times_near_claim(name, each.facts) for each in rules for name in each.rule.uses):
+        return broken
+    if any(map(in_place.changed_only_by_action, rules)):
         return broken
     message = f"{broken.message} The record does not show whether they were there before."
     return replace(broken, result="unknown", message=message)
@@ -94,7 +99,8 @@ def _shows_action(test: Test, facts: Facts) -> bool:
 
 
 def _times_near_claim(selection: str, facts: Facts) -> list[datetime]:
-    return [record.at for record in facts.records(selection) if facts.on_time.contains(record.at)]
+    dated = (record for record in facts.records(selection) if not record.is_undated())
+    return [record.at for record in dated if facts.on_time.contains(record.at)]
 
 
 def _explaining_success(rules: Sequence[AppliedRule], is_complete: bool) -> Claim | None:

@@ -6,6 +6,7 @@ from auditor.engine.by_id import ids_given, other_ids
 from auditor.engine.compare import Criterion, meets
 from auditor.engine.facts import NOT_GIVEN
 from auditor.engine.outcome import Cited, Outcome, measure, undecided, worst
+from auditor.engine.wording import with_time
 from auditor.model.records import Record
 from auditor.model.time import format_duration
 from auditor.model.values import NO_VALUE, Unknown, format_value
@@ -21,10 +22,12 @@ def decide_comparison(test: Test, applied: AppliedRule) -> Outcome | None:
     label = (selection.type if selection else Record).label(field)
     if not isinstance(criteria, list):
         return applied.without_value(value if isinstance(value, NO_VALUE) else criteria)
+    record = facts.found.get(test.name)
+    if criteria[0].comparison == "same_as" and isinstance(record, Record):
+        value = getattr(record, field)  # An empty list is compared like any other.
     if isinstance(value, NO_VALUE):
         return applied.without_value(value, f"{label} {criteria[0].phrase()}")
     subject = test.title or f"{selection.title if selection else 'claim'}'s {label}"
-    record = facts.found.get(test.name)
     cited = facts.cite(selection, record) if selection and isinstance(record, Record) else ()
     return measure(f"The {subject} is", label, value, criteria[0], cited)
 
@@ -41,9 +44,9 @@ def decide(test: Test, selection: Selection, record: Record, applied: AppliedRul
             return worst([_measure_field(selection, record, c, cited) for c in criteria])
     if test.form == "done":
         return _decide_done(test, record, cited, applied)
-    what, at = record.describe(), format_value(record.at)
-    message = f"The {what} was created at {at}."
-    return Outcome("held", message, f"one {selection.title}", f"{what} at {at}", cited)
+    created = "exists" if record.is_undated() else f"was created at {format_value(record.at)}"
+    message = f"The {record.describe()} {created}."
+    return Outcome("held", message, f"one {selection.title}", with_time(record), cited)
 
 
 def _decide_done(test: Test, record: Record, cited: Cited, applied: AppliedRule) -> Outcome:

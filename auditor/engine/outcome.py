@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from auditor.engine.compare import Criterion
 from auditor.model.errors import BUGS
 from auditor.model.findings import RESULTS, Result
-from auditor.model.values import Unknown, are_close, format_value, members, unknown_from_bug
+from auditor.model.values import Unknown, are_close, members, unknown_from_bug
 
 Cited = tuple[str, ...]  # the records that an outcome rests on
 P = ParamSpec("P")
@@ -52,14 +52,15 @@ def unknown_on_bug(decide: Callable[P, Outcome]) -> Callable[P, Outcome]:
 
 def measure(subject: str, label: str, value: object, criterion: Criterion, cited: Cited) -> Outcome:
     """Compare a value. `subject` starts the message, as in "The order's amount is"."""
-    answer, phrase, observed = criterion.test(value), criterion.phrase(value), format_value(value)
+    answer, phrase = criterion.test(value), criterion.phrase(value)
+    observed = criterion.format(value)
     if isinstance(answer, Unknown):
         return replace(undecided(answer, f"{label} {phrase}"), observed=observed, evidence=cited)
     if answer:
         return Outcome("held", f"{subject} {observed}.", f"{label} {phrase}", observed, cited)
     is_close = any(are_close(a, b) for a in members(value) for b in members(criterion.operand))
     if is_close or phrase.endswith(observed):  # rounding could hide the difference
-        phrase, observed = criterion.phrase(value, exact=True), format_value(value, exact=True)
+        phrase, observed = criterion.phrase(value, exact=True), criterion.format(value, exact=True)
     contrast = "" if criterion.comparison == "not" else f", expected {phrase}"
     message = f"{subject} {observed}{contrast}."
     return Outcome("broken", message, f"{label} {phrase}", observed, cited)

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from auditor.definition.check import Test
-from auditor.engine import many_records, one_record
+from auditor.engine import in_place, many_records, one_record
 from auditor.engine.applied_rule import AppliedRule
 from auditor.engine.by_id import ids_given
 from auditor.engine.facts import Facts, FoundRecords
@@ -13,6 +13,12 @@ from auditor.model.values import NO_VALUE, Unknown, format_value
 
 @unknown_on_bug
 def decide(applied: AppliedRule) -> Outcome:
+    if applied.facts.policy.check.state_selections:
+        return in_place.decide(applied, _decide_tests)
+    return _decide_tests(applied)
+
+
+def _decide_tests(applied: AppliedRule) -> Outcome:
     outcomes, is_effect = [], applied.rule.kind == "effect"
     for test in applied.rule.tests:
         if outcome := decide_test(test, applied):

@@ -19,7 +19,14 @@ from auditor.evidence.tables import working_tables
 from auditor.evidence.uncertain_matches import UncertainMatches
 from auditor.evidence.window_index import WindowIndex
 from auditor.model.claims import Claim
-from auditor.model.evidence import Denial, RecordFilter, StoredRecord, WindowIndexSpec, WindowTotal
+from auditor.model.evidence import (
+    Denial,
+    RecordFilter,
+    StoredRecord,
+    Version,
+    WindowIndexSpec,
+    WindowTotal,
+)
 from auditor.model.reading import Stream, Want
 from auditor.model.records import Record
 from auditor.model.time import ALWAYS, Period
@@ -164,6 +171,9 @@ class Workspace:
     def record(self, stream: Stream, row: int) -> Record:
         return self.records.get(stream, row)
 
+    def versions(self, stream: Stream, id: str) -> list[Version]:
+        return self.records.versions(stream, id)
+
     def matched_record(self, action: int, selection: str, stream: Stream) -> StoredRecord | None:
         return (self._batch or self._new_batch(action)).matched_record(action, selection, stream)
 
@@ -195,12 +205,11 @@ class Workspace:
     def denials(self, stream: Stream) -> Sequence[Denial]:
         return self.denied.get(stream, ())
 
-    def successes(self, check: str, param: str, value: str) -> Sequence[Claim]:
+    def successes(self, check: str | None, param: str, value: str) -> Sequence[Claim]:
         def by_value() -> dict[str, list[Claim]]:
             claims = defaultdict(list)
-            for claim in Actions(self.db).successes(check):
-                if param in claim.params:
-                    claims[claim.params[param]].append(claim)
+            for claim in Actions(self.db).successes(check, param):
+                claims[claim.params[param]].append(claim)
             return claims
 
         return self.remember((check, param), by_value).get(value, ())

@@ -27,6 +27,14 @@ class StoredRecord(Struct, frozen=True, gc=False):
     fresh: bool  # whether this run has read it, or need not
 
 
+class Version(NamedTuple):
+    """A record as it was read from one run to another."""
+
+    record: Record
+    first_read: datetime
+    last_read: datetime | None  # None for the present version
+
+
 def in_order(stored: list[StoredRecord]) -> list[StoredRecord]:
     """The records without repeats, earliest first."""
     if len(stored) < 2:
@@ -144,6 +152,9 @@ class Evidence(Protocol):
 
     def record(self, stream: Stream, row: int) -> Record: ...
 
+    def versions(self, stream: Stream, id: str) -> list[Version]:
+        """Each state in which the record was read, earliest first."""
+
     def matched_record(
         self, action: int, selection: str, stream: Stream
     ) -> StoredRecord | None: ...
@@ -168,8 +179,8 @@ class Evidence(Protocol):
     def denials(self, stream: Stream) -> Sequence[Denial]:
         """The denied actions that would have made a record of this stream."""
 
-    def successes(self, check: str, param: str, value: str) -> Sequence[Claim]:
-        """The agents' reports of success under this check that give the parameter this value."""
+    def successes(self, check: str | None, param: str, value: str) -> Sequence[Claim]:
+        """The agents' successes, under this check or any, that give the parameter this value."""
 
     def unverified_matches(self, stream: Stream) -> Mapping[str, Unknown]:
         """By action, why it could not check that the record that it names fits its claim."""

@@ -1,5 +1,6 @@
 """Reading amounts and times as people and their systems write them."""
 
+import json
 import re
 from datetime import UTC, datetime, timedelta, tzinfo
 from decimal import Decimal
@@ -84,3 +85,19 @@ def in_utc(time: datetime, text: str, zone: tzinfo | None, notation: Notation) -
         if time.utcoffset() != time.replace(fold=1).utcoffset():
             raise ValueError(f"{text!r} falls in a clock change in {zone}; add its UTC offset")
     return time.astimezone(UTC)
+
+
+def parse_list(text: str) -> list[str]:
+    """A JSON array, or values with commas or semicolons between them."""
+    if not text.startswith(("[", "{")):
+        members = re.split("[,;]", text)
+    else:
+        try:
+            members = json.loads(text, parse_int=str, parse_float=str)
+        except (ValueError, RecursionError):
+            members = [None]
+        if not isinstance(members, list) or not all(isinstance(each, str) for each in members):
+            raise ValueError('give a list of plain values, such as ["a", "b"] or a, b')
+    for member in members:
+        refuse_rounded(member.strip())
+    return [member.strip() for member in members if member.strip()]

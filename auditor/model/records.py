@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, get_args, get_origin
 
 from msgspec import Struct
 
-from auditor.model.time import Period
+from auditor.model.time import EPOCH, Period
 from auditor.model.values import Unknown
 
 State = Literal["done", "in_flight", "void"]
@@ -22,7 +22,7 @@ class Record(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     labels: ClassVar[dict[str, str]] = {}  # for fields whose names do not read well in a sentence
 
     id: str
-    at: datetime
+    at: datetime  # when it was created, or EPOCH if the source does not say
     state: State | Unknown = "done"
     parent: str | None = None  # a record of the same type, whose action accounts for this one too
 
@@ -63,6 +63,13 @@ class Record(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
         """Whether a selection by key sees the record in `period`. Never true outside its extent."""
         extent = self.extent()
         return extent.start <= period.end and period.start <= extent.end
+
+    def is_undated(self) -> bool:
+        return self.at == EPOCH
+
+    def changes_in_place(self) -> bool:
+        """Whether it is a state that actions overwrite, and not an event."""
+        return False
 
     def is_immutable(self) -> bool:
         """Whether the record can no longer change, so that it need not be read again."""

@@ -94,7 +94,7 @@ class ActionDetailReader:
                 record = stored.record
                 state = "" if record.progress() == "done" else f": {record.progress()}"
                 page = link(vendor.type, vendor.address, record) if vendor else None
-                if record.at > EPOCH:
+                if not record.is_undated():
                     yield Event(iso(record.at), source, record.describe() + state, page)
 
     def _advice(self, finding: Finding) -> Iterator[str]:

@@ -147,12 +147,16 @@ class Actions(Queries):
         where = "origin = 'agent' AND NOT void AND instr(claim, ?) AND json_extract(claim, ?) = ?"
         return self._keys(where, to_json(value), f"$.params.{param}", value)
 
-    def successes(self, check: str) -> Iterator[Claim]:
-        """The agents' claims under this check that say that the action was done and not undone."""
+    def successes(self, check: str | None, param: str) -> Iterator[Claim]:
+        """The agents' claims with this parameter that say that the action was done and not undone.
+
+        With no `check`, they are those of every check.
+        """
         rows = self._db.execute(
             "SELECT claim FROM actions WHERE origin = 'agent' AND NOT void"
-            " AND json_extract(claim, '$.check') = ? ORDER BY at, agent, action_id",
-            (check,),
+            " AND (?1 IS NULL OR json_extract(claim, '$.check') = ?1)"
+            " AND json_extract(claim, '$.params.' || ?2) IS NOT NULL ORDER BY at, agent, action_id",
+            (check, param),
         )
         claims = (_CLAIM.decode(claim) for (claim,) in rows)
         return (claim for claim in claims if claim.succeeded)

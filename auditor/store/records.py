@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import msgspec
 
-from auditor.model.evidence import StoredRecord, in_order
+from auditor.model.evidence import StoredRecord, Version, in_order
 from auditor.model.reading import Stream
 from auditor.model.records import Record
-from auditor.model.time import Period, to_micros
+from auditor.model.time import Period, from_micros, to_micros
 from auditor.model.values import members
 from auditor.store.database import Database, as_table, json_list, to_json
 
@@ -137,6 +137,21 @@ class Records:
         ):
             yield batch
             after = to_micros(batch[-1].record.at), batch[-1].record.id
+
+    def versions(self, stream: Stream, id: str) -> list[Version]:
+        """Earliest first. A bundle that is put back to an earlier run has later versions too."""
+        rows = self.db.execute(
+            "SELECT v.body, v.since, v.read_at FROM records r JOIN record_versions v"
+            " ON record = row AND v.since < r.since WHERE stream = ?1 AND id = ?2"
+            " UNION ALL SELECT body, since, NULL FROM records WHERE stream = ?1 AND id = ?2"
+            " ORDER BY 2",
+            (self.stream_id(stream), id),
+        )
+        decode = decoder(stream.type)
+        return [
+            Version(decode(body), from_micros(since), last_read and from_micros(last_read))
+            for body, since, last_read in rows.fetchall()
+        ]
 
     def streams(self) -> list[tuple[str, str]]:
         return self.db.execute("SELECT source, type FROM streams").fetchall()

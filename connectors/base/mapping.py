@@ -18,7 +18,7 @@ from auditor.model.errors import unknown_name
 from auditor.model.notation import AmbiguousPoint, DateOrder, DecimalMark, Notation, Numeral
 from auditor.model.parsing import in_utc, parse_number, parse_time
 from auditor.model.records import Record, plain_types
-from auditor.model.time import parse_duration
+from auditor.model.time import EPOCH, parse_duration
 from auditor.model.validation import StrictModel
 from auditor.model.values import EXACT, Money, Unknown, without_float_noise
 from auditor.rows import at_path, listed
@@ -98,6 +98,9 @@ class Mapper:
         required = [f.name for f in known if f.required or f.name in type.keys]
         if not type.declared:  # Shipped checks test the state, so "done" is no safe default.
             required.append("state")
+        self.is_undated = type.declared and "at" not in fields
+        if self.is_undated:
+            required.remove("at")
         if missing := [name for name in required if name not in fields]:
             raise ValueError(f"fields: {type.type_name} also needs {', '.join(missing)}")
         self._fields = {name: _Field(name, hints[name], f, options) for name, f in fields.items()}
@@ -108,7 +111,7 @@ class Mapper:
         return [f.name for f in self._fields.values() if f.kind is str and not f.many]
 
     def record(self, row: Any) -> Record:
-        values: dict[str, Any] = {}
+        values: dict[str, Any] = {"at": EPOCH}
         for field in self._fields.values():
             try:
                 values[field.name] = field.read(row)
@@ -148,10 +151,10 @@ class _Field:
             raise ValueError(f"fields.{name}: this field cannot be mapped")
         if self.kind is Money and bool(spec.currency) == bool(spec.currency_from):
             raise ValueError(f"fields.{name}: money needs either currency or currency_from")
-        if name == "at" and spec.format and not _has_minute_precision(spec.format):
+        if name in ("at", "updated_at") and spec.format and not _has_minute_precision(spec.format):
             raise ValueError(
-                "fields.at: its format must give the date, the hour and the minute, as records are"
-                " matched to claims by their time; map a column that has the time of day"
+                f"fields.{name}: its format must give the date, the hour and the minute, as records"
+                " are matched to claims by their time; map a column that has the time of day"
             )
         try:
             for constant in (*self._translations.values(), spec.value):
@@ -175,7 +178,7 @@ class _Field:
         if not values and not spec.optional:
             raise ValueError("it is empty; if that is normal, map it with optional = true")
         if self.many:
-            return tuple(dict.fromkeys(filter(None, values)))
+            return tuple(filter(None, values))  # Two of one item are not the same as one.
         # Equal amounts are not merged, because two line items of 10 do not make an amount of 10.
         if len(values if self.kind in (Money, Decimal) else set(values)) > 1:
             raise ValueError(f"it holds {len(values)} values, where one is needed")
@@ -248,4 +251,5 @@ def with_mappers(vendor: Vendor, mappers: Mapping[str, Mapper], **changes: Any) 
     """Return the vendor that serves the mapped types. A footprint may use any text field."""
     serves = tuple(mapper.type for mapper in mappers.values())
     fields = {name: ".+" for mapper in mappers.values() for name in mapper.text_fields}
-    return replace(vendor, serves=serves, footprint_fields=fields, **changes)
+    undated = tuple(mapper.type for mapper in mappers.values() if mapper.is_undated)
+    return replace(vendor, serves=serves, footprint_fields=fields, undated=undated, **changes)

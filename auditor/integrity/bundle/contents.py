@@ -74,7 +74,7 @@ class _WatchedWorkspace(Workspace):
 
         return describes
 
-    def successes(self, check: str, param: str, value: str) -> Sequence[Claim]:
+    def successes(self, check: str | None, param: str, value: str) -> Sequence[Claim]:
         claims = super().successes(check, param, value)
         self.claims.update((claim.action_id, claim.agent) for claim in claims)
         return claims
