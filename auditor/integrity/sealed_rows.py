@@ -15,7 +15,10 @@ from auditor.store.chain import Table
 from auditor.store.database import Database
 from auditor.store.schema import DIGEST_COLUMNS, our_tables
 
-_APPEND_ONLY = ("ledger", "history", "reviews", "policies", "settings", "record_versions")
+_APPEND_ONLY = (
+    *("ledger", "history", "shared_texts", "reviews"),
+    *("policies", "settings", "record_versions"),
+)
 # The columns that help a person to recognise a row, besides its key.
 _KNOWN_BY = {"ledger": ["action_id"], "actions": ["action_id"], "records": ["id"]}
 _OUTSIDE = "outside the auditor"

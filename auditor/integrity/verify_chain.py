@@ -20,7 +20,10 @@ from auditor.store.schema import apply_scripts
 
 _CHANGES = msgspec.msgpack.Decoder(list[tuple[str, msgspec.Raw, bytes, bytes]])
 # Only commands that judge write to these tables, and those commands sign what they write.
-_SIGNED_TABLES = ("history", "records", "record_versions", "record_keys", "coverage", "policies")
+_SIGNED_TABLES = (
+    *("history", "shared_texts", "policies"),
+    *("records", "record_versions", "record_keys", "coverage"),
+)
 
 
 class Verification:

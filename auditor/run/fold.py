@@ -47,13 +47,13 @@ def build_actions(session: Session) -> None:
                 claim = build_claim(entries, escalations.get(action))
                 new_entries = [entry for entry in entries if entry.id in rows]
                 if claim and (new_entries or not stored.has(claim)):
-                    claims.append(claim)
+                    claims.append((claim, entries))
                     times = [entry.report.at for entry in entries]
                     affected.add(Period(min(times), max(times)).widened(reach))
                 for entry in new_entries:  # The server has already examined the rows it received.
                     if entry.place and is_notable(entry.report):
                         detector.examine(entry)
-            session.actions.put(*claims)
+            session.actions.put_reported(claims)
     with session.db.transaction():
         # A new claim may outrank a neighbour for its record, or account for its duplicate.
         session.actions.reopen(affected)

@@ -16,12 +16,14 @@ from auditor.model.findings import Action, Finding
 from auditor.model.redaction import without_secrets
 from auditor.model.time import Period, from_micros, iso, to_micros
 from auditor.store.admissions import DENIED
-from auditor.store.database import ONE_ACTION, Queries, json_list, to_json
+from auditor.store.database import ONE_ACTION, Queries, json_list
+from auditor.store.ledger import Entry
+from auditor.store.short_rows import short_claim
 
 BATCH = 500  # Each batch is one transaction, which the server has to wait for.
 _CLAIM = msgspec.json.Decoder(Claim)
 _OVERLAPS = "at >= ? AND began <= ?"
-_WITH_KEYS = "json_each(?) CROSS JOIN actions ON actions.id = value"
+_WITH_KEYS = "json_each(?) CROSS JOIN full_actions actions ON actions.id = value"
 _NOT_WITHDRAWN = "NOT (origin = 'sweep' AND judgement IS NULL AND NOT open)"
 _LIVE = f"NOT void AND {_NOT_WITHDRAWN}"
 _FAILED = "(SELECT verdict FROM history WHERE history.id = judgement) = 'FAIL'"
@@ -37,11 +39,21 @@ class ActionState(NamedTuple):
 class Actions(Queries):
     def put(self, *claims: Claim) -> None:
         """Add each action or replace its claim, and make it active unless it is void."""
+        self.put_reported((claim, ()) for claim in claims)
+
+    def put_reported(self, claims: Iterable[tuple[Claim, Sequence[Entry]]]) -> None:
+        """As `put`, given each claim's rows of the ledger, so that it need not repeat them."""
+        rows = []
+        for claim, entries in claims:
+            stored = short_claim(claim, [(entry.id, entry.report) for entry in entries])
+            began, at = map(to_micros, claim.span)
+            rows.append((claim.agent, claim.action_id, claim.origin, began, at, *stored))
         self._db.executemany(
-            "INSERT INTO actions (agent, action_id, origin, began, at, claim)"
-            " VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET origin = excluded.origin,"
-            " began = excluded.began, at = excluded.at, claim = excluded.claim, open = NOT void",
-            [(c.agent, c.action_id, c.origin, *map(to_micros, c.span), to_json(c)) for c in claims],
+            "INSERT INTO actions (agent, action_id, origin, began, at, claim, ledger_id)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET origin = excluded.origin,"
+            " began = excluded.began, at = excluded.at, claim = excluded.claim,"
+            " ledger_id = excluded.ledger_id, open = NOT void",
+            rows,
         )
 
     def key_of(self, claim: Claim | Finding) -> int:
@@ -83,7 +95,9 @@ class Actions(Queries):
     def unpin(self, keys: ActionKeys, reason: str) -> None:
         """Have these actions judged under today's policy. Their history keeps the reason."""
         redacted = without_secrets(reason)
-        sql = "UPDATE actions SET pins = '', open = NOT void, reason = ? WHERE id = ?"
+        sql = (
+            "UPDATE actions SET pins = '', pins_id = NULL, open = NOT void, reason = ? WHERE id = ?"
+        )
         self._db.executemany(sql, ((redacted, key) for key in keys))
 
     def batches(self, keys: ActionKeys) -> Iterator[list[Action]]:
@@ -144,8 +158,12 @@ class Actions(Queries):
 
     def with_param(self, param: str, value: str) -> ActionKeys:
         """The reported actions whose claims give this value for this parameter."""
-        where = "origin = 'agent' AND NOT void AND instr(claim, ?) AND json_extract(claim, ?) = ?"
-        return self._keys(where, to_json(value), f"$.params.{param}", value)
+        return self._db.column(
+            "SELECT id FROM full_actions WHERE origin = 'agent' AND NOT void"
+            " AND json_extract(claimed_params, ?) = ? ORDER BY at",
+            f"$.{param}",
+            value,
+        )
 
     def successes(self, check: str | None, param: str) -> Iterator[Claim]:
         """The agents' claims with this parameter that say that the action was done and not undone.
@@ -153,9 +171,10 @@ class Actions(Queries):
         With no `check`, they are those of every check.
         """
         rows = self._db.execute(
-            "SELECT claim FROM actions WHERE origin = 'agent' AND NOT void"
-            " AND (?1 IS NULL OR json_extract(claim, '$.check') = ?1)"
-            " AND json_extract(claim, '$.params.' || ?2) IS NOT NULL ORDER BY at, agent, action_id",
+            "SELECT claim FROM full_actions WHERE origin = 'agent' AND NOT void"
+            " AND (?1 IS NULL OR claimed_check = ?1)"
+            " AND json_extract(claimed_params, '$.' || ?2) IS NOT NULL"
+            " ORDER BY at, agent, action_id",
             (check, param),
         )
         claims = (_CLAIM.decode(claim) for (claim,) in rows)

@@ -143,8 +143,9 @@ class Admissions(Queries):
         """The escalated actions whose claims do not show a person's decision yet."""
         return self._db.execute(
             "SELECT agent, action_id FROM admissions AS a WHERE state != 'allowed' AND (changed"
-            " OR state = 'denied' AND EXISTS (SELECT 1 FROM actions WHERE action_id = a.action_id"
-            " AND agent = a.agent AND json_extract(claim, '$.denied_at') IS NULL))"
+            " OR state = 'denied' AND EXISTS (SELECT 1 FROM full_actions"
+            " WHERE action_id = a.action_id AND agent = a.agent"
+            " AND json_extract(claim, '$.denied_at') IS NULL))"
         ).fetchall()
 
     def take(self, actions: Sequence[tuple[str, str]]) -> dict[tuple[str, str], Admission]:

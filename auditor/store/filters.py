@@ -91,7 +91,7 @@ FROM_SWEEP = FindingFilter("origin = 'sweep'")
 # nothing about an agent, so only the `auditor check` command itself counts such a finding.
 FOUND_NOTHING = FindingFilter(
     "(action_id, agent) IN (SELECT action_id, agent FROM actions a"
-    " JOIN findings manual USING (action_id, agent) JOIN history h ON h.id = a.judgement"
+    " JOIN findings manual USING (action_id, agent) JOIN full_history h ON h.id = a.judgement"
     " WHERE a.action_id > ? AND a.action_id < ? AND manual.verdict != 'PASS'"
     " AND NOT EXISTS (SELECT 1 FROM backing WHERE action = a.id)"
     " AND NOT EXISTS (SELECT 1 FROM streams s CROSS JOIN records r"

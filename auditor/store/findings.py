@@ -16,17 +16,18 @@ from auditor.model.findings import (
     Change,
     Finding,
     Judgement,
-    RuleResult,
     UnknownGroup,
     Verdict,
 )
 from auditor.model.time import iso
+from auditor.store import wordings
 from auditor.store.database import ONE_ACTION, Queries, json_list, to_json
 from auditor.store.filters import UNREVIEWED, FindingFilter
+from auditor.store.shared_texts import SharedTexts
 
-_RULES = msgspec.json.Decoder(tuple[RuleResult, ...])
 _VALUES = attrgetter(*COLUMNS[:-2])  # The last two columns hold JSON.
-_FIELDS = ", ".join(f"f.{column}" for column in COLUMNS) + ", h.rules"
+_WORDING = "(SELECT text FROM shared_texts WHERE id = wording_id)"
+_FIELDS = ", ".join(f"f.{column}" for column in COLUMNS) + f", {_WORDING}, h.rules"
 _JOINS = "JOIN actions a USING (action_id, agent) JOIN history h ON h.id = a.judgement"
 
 
@@ -119,13 +120,14 @@ class Findings(Queries):
         """Final findings grouped by agent, check and pins, with their count and earliest time."""
         return self._db.execute(
             "SELECT agent, check_name, pins, count(*), min(acted_at)"
-            " FROM findings JOIN actions USING (action_id, agent) WHERE NOT open GROUP BY 1, 2, 3"
+            " FROM findings JOIN full_actions USING (action_id, agent)"
+            " WHERE NOT open GROUP BY 1, 2, 3"
         ).fetchall()
 
     def previous(self, keys: Sequence[int]) -> dict[int, Judgement]:
         rows = self._db.execute(
             f"SELECT {_FIELDS}, a.id, a.basis, a.pins, a.terms FROM json_each(?)"
-            " CROSS JOIN actions a ON a.id = value JOIN findings f USING (action_id, agent)"
+            " CROSS JOIN full_actions a ON a.id = value JOIN findings f USING (action_id, agent)"
             " JOIN history h ON h.id = a.judgement",
             (json_list(keys),),
         )
@@ -133,7 +135,7 @@ class Findings(Queries):
 
     def save(self, judgements: Mapping[int, Judgement], earlier: Mapping[int, Judgement]) -> None:
         """Store new judgements. Both mappings are keyed by action."""
-        db = self._db
+        db, texts = self._db, SharedTexts(self._db)
         last_entry = db.value("SELECT coalesce(max(id), 0) FROM history")
         unchanged, changed, history, actions = [], [], [], []
         for key, judgement in judgements.items():
@@ -146,18 +148,20 @@ class Findings(Queries):
             else:
                 changed.append((*_VALUES(f), to_json(f.flagged), to_json(f.notes)))
             entry, was = None, before and before.verdict
+            pins_id = texts.id_of(judgement.pins)
             if not before or (before.rules, before.policy) != (f.rules, f.policy):
                 entry = last_entry = last_entry + 1
                 outcome = f.run_id, f.checked_at, f.verdict, was, f.headline, f.policy
-                history.append((entry, *outcome, judgement.pins, to_json(f.rules), key))
+                wording, values = wordings.split(f.rules)
+                history.append((entry, *outcome, pins_id, texts.id_of(wording), values, key))
             actions.append(
                 {
                     "key": key,
                     "final": int(f.final),
                     "stale": int(f.stale),
                     "entry": entry,
-                    "pins": judgement.pins,
-                    "terms": judgement.rule_policies,
+                    "pins": pins_id,
+                    "terms": texts.id_of(judgement.rule_policies),
                     "basis": judgement.input_digest,
                     "failed_run": f.run_id if f.verdict == "FAIL" else None,
                     "is_new": reopened or was != "FAIL",
@@ -168,12 +172,14 @@ class Findings(Queries):
         marks = ", ".join("?" * len(COLUMNS))
         db.executemany(f"INSERT OR REPLACE INTO findings VALUES ({marks})", changed)
         db.executemany(
-            "INSERT INTO history SELECT ?, id, ?, ?, ?, ?, ?, ?, ?, reason, ? FROM actions"
-            " WHERE id = ?",
+            "INSERT INTO history (id, run_id, at, verdict, was, headline, policy, pins_id,"
+            " wording_id, rules, action, reason)"
+            " SELECT ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, id, reason FROM actions WHERE id = ?",
             history,
         )
         db.executemany(
-            "UPDATE actions SET open = NOT (:final OR void), pins = :pins, terms = :terms,"
+            "UPDATE actions SET open = NOT (:final OR void),"
+            " pins = '', pins_id = :pins, terms = NULL, terms_id = :terms,"
             " basis = :basis, judgement = coalesce(:entry, judgement),"
             " failed_run = coalesce(iif(:is_new, :failed_run, NULL), failed_run, :failed_run),"
             " reason = iif(:stale, reason, NULL) WHERE id = :key",
@@ -184,8 +190,8 @@ class Findings(Queries):
         """Delete the finding and its matches, and keep its history."""
         db, key, chosen = self._db, action.key, FindingFilter.of_action(action.claim)
         db.execute(
-            "INSERT INTO history SELECT NULL, id, ?, ?, NULL,"
-            " (SELECT verdict FROM history WHERE id = judgement), ?, NULL, NULL, reason, '[]'"
+            "INSERT INTO history (action, run_id, at, was, headline, reason, rules) SELECT"
+            " id, ?, ?, (SELECT verdict FROM history WHERE id = judgement), ?, reason, '[]'"
             " FROM actions WHERE id = ?",
             (run_id, iso(now), headline, key),
         )
@@ -208,4 +214,4 @@ def _finding(row: Sequence[Any]) -> Finding:
     values["final"], values["stale"] = bool(values["final"]), bool(values["stale"])
     values["notes"] = tuple(msgspec.json.decode(values["notes"]))
     values["flagged"] = msgspec.json.decode(values["flagged"])
-    return Finding(**values, rules=_RULES.decode(row[len(COLUMNS)]))
+    return Finding(**values, rules=wordings.filled(row[len(COLUMNS)], row[len(COLUMNS) + 1]))

@@ -13,10 +13,10 @@ from auditor.model.claims import AgentReport, Origin
 from auditor.model.history_start import history_start
 from auditor.model.time import Period, from_micros, to_micros
 from auditor.store.database import Queries, json_list, to_json
+from auditor.store.short_rows import short_report, whole_report
 
 _REPORT = msgspec.json.Decoder(AgentReport)
-_FIELDS = "report, target, received_at, extra, place, origin, id, batch"
-_ENCODE = msgspec.json.Encoder(order="deterministic").encode
+_FIELDS = "l.report, l.target, l.received_at, l.extra, l.place, l.origin, l.id, l.batch"
 _NEXT_ID = "SELECT max(id) + 1 FROM ledger"
 _INSERT = (
     f"INSERT INTO ledger SELECT NULL, coalesce(?1, ({_NEXT_ID}), 1),"
@@ -24,7 +24,7 @@ _INSERT = (
 )
 _APPEND = (
     f"{_INSERT} WHERE NOT EXISTS"
-    " (SELECT 1 FROM ledger WHERE action_id = ?5 AND agent = ?4 AND report = ?10)"
+    " (SELECT 1 FROM full_ledger WHERE action_id = ?5 AND agent = ?4 AND report = ?14)"
 )
 _LIKE = "agent = ? AND action = ? AND target = ?"
 TRY_MARK = "~try"
@@ -83,7 +83,7 @@ def _row(entry: Entry, batch: int | None) -> tuple[object, ...]:
         report.status,
         entry.action,
         entry.target,
-        _ENCODE(report).decode(),
+        short_report(report),
         to_json(entry.extra) if entry.extra else None,
         entry.place,
         int(entry.origin == "agent" and report.is_outage),
@@ -93,7 +93,7 @@ def _row(entry: Entry, batch: int | None) -> tuple[object, ...]:
 class Ledger(Queries):
     def append(self, entry: Entry) -> int | None:
         """Add a report and return its row's id, or None if the ledger already has it."""
-        added = self._db.execute(_APPEND, _row(entry, None))
+        added = self._db.execute(_APPEND, (*_row(entry, None), whole_report(entry.report)))
         return added.lastrowid if added.rowcount else None
 
     def extend(self, entries: Sequence[Entry], batch: int) -> None:
@@ -134,7 +134,8 @@ class Ledger(Queries):
                 found = db.execute(
                     f"SELECT grown.rowid, {_FIELDS} FROM grown CROSS JOIN ledger"
                     " INDEXED BY ledger_by_action USING (action_id, agent)"
-                    " WHERE grown.rowid BETWEEN ? AND ? ORDER BY grown.rowid, batch, at, id",
+                    " CROSS JOIN full_ledger l ON l.id = ledger.id"
+                    " WHERE grown.rowid BETWEEN ? AND ? ORDER BY grown.rowid, l.batch, l.at, l.id",
                     (start + 1, start + _BATCH),
                 ).fetchall()
                 by_action = groupby(found, itemgetter(0))
@@ -173,13 +174,13 @@ class Ledger(Queries):
         """The rows of the agent's actions that have no check and never asked the guard, on any of
         these targets, ignoring case.
         """
-        same = "action_id = ledger.action_id AND agent = ledger.agent"
+        same = "action_id = l.action_id AND agent = l.agent"
         return self._select(
             "agent = ? AND origin = 'agent' AND at >= ?"
             " AND target COLLATE NOCASE IN (SELECT value FROM json_each(?))"
             f" AND NOT EXISTS (SELECT 1 FROM admissions WHERE {same})"
-            f" AND NOT EXISTS (SELECT 1 FROM ledger l INDEXED BY ledger_by_action WHERE {same}"
-            " AND json_extract(l.report, '$.check') IS NOT NULL) ORDER BY at",
+            f" AND NOT EXISTS (SELECT 1 FROM ledger INDEXED BY ledger_by_action WHERE {same}"
+            " AND json_extract(report, '$.check') IS NOT NULL) ORDER BY at",
             agent,
             to_micros(since),
             json_list(targets),
@@ -262,5 +263,5 @@ class Ledger(Queries):
         return history_start(times, now)
 
     def _select(self, where: str, *values: object) -> list[Entry]:
-        rows = self._db.execute(f"SELECT {_FIELDS} FROM ledger WHERE {where}", values)
+        rows = self._db.execute(f"SELECT {_FIELDS} FROM full_ledger l WHERE {where}", values)
         return list(map(_entry, rows))

@@ -31,7 +31,7 @@ class Reviews(Queries):
 
     def _rules_at(self, key: int, at: str) -> list[RuleResult]:
         """The results of the last judgement up to that time, or else of the first judgement."""
-        sql = "SELECT rules FROM history WHERE action = ? AND verdict IS NOT NULL"
+        sql = "SELECT rules FROM full_history WHERE action = ? AND verdict IS NOT NULL"
         rules = self._db.value(f"{sql} ORDER BY iif(at <= ?, -id, id) LIMIT 1", key, at)
         return msgspec.json.decode(rules, type=list[RuleResult])
 

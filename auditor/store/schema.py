@@ -22,7 +22,10 @@ DIGEST_COLUMNS = {
     "record_keys": ("value",),
     "record_versions": ("body",),
     "records": ("id", "body"),
+    "shared_texts": ("text",),
 }
+# These tables leave out what is stored elsewhere, and each has a view that gives its rows whole.
+WHOLE_ROWS = {"actions": "full_actions", "history": "full_history", "ledger": "full_ledger"}
 
 
 def scripts() -> list[str]:

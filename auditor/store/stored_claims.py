@@ -43,12 +43,12 @@ class StoredClaims(Queries):
         if self._db.value(sql, run_id) < 2:
             return []
         return self._db.execute(
-            "SELECT agent, action_id FROM actions a WHERE open AND origin = 'agent' AND"
+            "SELECT agent, action_id FROM full_actions a WHERE open AND origin = 'agent' AND"
             f" ({may_be_noisy('claim')} OR (SELECT count(*) > 1 OR count(extra) FROM ledger"
             " INDEXED BY ledger_by_action WHERE action_id = a.action_id AND agent = a.agent))"
         ).fetchall()
 
     def has(self, claim: Claim) -> bool:
         """Whether exactly this claim is already stored for its action."""
-        rows = "actions WHERE action_id = ? AND agent = ? AND claim = ?"
+        rows = "full_actions WHERE action_id = ? AND agent = ? AND claim = ?"
         return self._db.exists(rows, claim.action_id, claim.agent, to_json(claim))

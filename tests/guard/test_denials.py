@@ -28,7 +28,7 @@ def claims(support):
     support.run(now=datetime.now(UTC))
     return {
         name: json.loads(claim)
-        for name, claim in support.sql("SELECT action_id, claim FROM actions")
+        for name, claim in support.sql("SELECT action_id, claim FROM full_actions")
     }
 
 

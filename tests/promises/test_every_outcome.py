@@ -70,13 +70,13 @@ def read(session, log):
 
 
 def claims(session):
-    stored = session.db.execute("SELECT claim FROM actions")
+    stored = session.db.execute("SELECT claim FROM full_actions")
     found = (msgspec.json.decode(claim, type=Claim) for (claim,) in stored)
     return {(claim.agent, claim.action_id): claim for claim in found}
 
 
 def ledger(session):
-    return session.db.execute("SELECT * FROM ledger ORDER BY id").fetchall()
+    return session.db.execute("SELECT * FROM full_ledger ORDER BY id").fetchall()
 
 
 def covers(claim, outcome):

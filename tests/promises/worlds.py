@@ -142,8 +142,9 @@ class Source:
             assert result.code in (0, 1, 3), result.err
         findings = self.harness.cli("findings", "--format", "json").by_agent
         for agent, action_id, detail, record in self.harness.sql(
-            "SELECT agent, action_id, json_extract(claim, '$.detail'), records.id FROM actions"
-            " LEFT JOIN backing ON action = actions.id LEFT JOIN records ON row = record"
+            "SELECT agent, action_id, json_extract(claim, '$.detail'), records.id"
+            " FROM full_actions a LEFT JOIN backing ON action = a.id"
+            " LEFT JOIN records ON row = record"
         ):
             if finding := findings.get((agent, action_id)):
                 finding["row"] = self.reports[int(detail)] if detail else None

@@ -28,7 +28,7 @@ def ingest(world, name, content, *args):
     if content is not None:
         file.write_bytes(content if isinstance(content, bytes) else content.encode())
     result = world.cli("run", name, "--format", "json", *args)
-    return result, [json.loads(row) for (row,) in world.sql("SELECT report FROM ledger")]
+    return result, [json.loads(row) for (row,) in world.sql("SELECT report FROM full_ledger")]
 
 
 def nested(levels):

@@ -36,7 +36,7 @@ def test_standard_input(world, form, pack):
     content = {"jsonl": line().encode(), "csv": f"{HEADER}\n{ROW}".encode(), "xlsx": workbook()}
     world.write_settings()
     invoke("run", "-", environ=world.environ, input=pack(content[form]))
-    [(report, place)] = world.sql("SELECT report, place FROM ledger")
+    [(report, place)] = world.sql("SELECT report, place FROM full_ledger")
     assert json.loads(report) == REPORT
     assert place.partition(":")[0] == "standard input"
 

@@ -186,7 +186,8 @@ _RIVALS = (
     " (SELECT min(checked_at) FROM included CROSS JOIN actions USING (id)"
     f" JOIN findings USING (action_id, agent) WHERE exported AND {_UNDECIDED})",
     # Actions that name such a record or its parent, and so may have kept others from matching it.
-    f"SELECT actions.id FROM {_NEIGHBOURS}, json_each(actions.claim, '$.params') WHERE value IN"
+    "SELECT a.id FROM neighbours CROSS JOIN full_actions a USING (id),"
+    " json_each(claimed_params) WHERE value IN"
     " (SELECT id FROM seen CROSS JOIN records USING (row) UNION SELECT value FROM consulted)",
 )
 

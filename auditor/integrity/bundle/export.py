@@ -20,7 +20,7 @@ from auditor.store.database import Database, json_list
 from auditor.store.digest_key import new_secret
 from auditor.store.filters import FindingFilter
 from auditor.store.findings import Findings
-from auditor.store.schema import DIGEST_COLUMNS
+from auditor.store.schema import DIGEST_COLUMNS, WHOLE_ROWS
 
 # Which rows of each table go into a bundle. A table that is not named here goes in whole.
 # `chosen_rows` describes the temporary tables.
@@ -68,7 +68,8 @@ def _rows(db: Database, policies: PastPolicies) -> Iterator[bundle_file.Row]:
     key = DigestKey(new_secret)
     for table, names in fields_of(FORMAT).items():
         listed = ", ".join(f'"{COLUMN_OF.get((table, name), name)}"' for name in names)
-        sql = f"SELECT {listed} FROM main.{table} WHERE {_ROWS.get(table, 'true')}"
+        whole_rows = WHOLE_ROWS.get(table, table)
+        sql = f"SELECT {listed} FROM main.{whole_rows} WHERE {_ROWS.get(table, 'true')}"
         for values in db.execute(sql, {"policies": json_list(policies.used)}):
             row = dict(zip(names, values, strict=True))
             for name in DIGEST_COLUMNS.get(table, ()):

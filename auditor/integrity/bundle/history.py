@@ -20,8 +20,8 @@ class PastJudgement(NamedTuple):
 def earlier_judgements(db: Database, key: int) -> list[PastJudgement]:
     """The judgements before the action's present one, the latest first."""
     rows = db.execute(
-        "SELECT run_id, policy, pins, rules FROM history WHERE action = ? AND verdict IS NOT NULL"
-        " ORDER BY id DESC LIMIT -1 OFFSET 1",
+        "SELECT run_id, policy, pins, rules FROM full_history"
+        " WHERE action = ? AND verdict IS NOT NULL ORDER BY id DESC LIMIT -1 OFFSET 1",
         (key,),
     )
     return [

@@ -48,7 +48,7 @@ class PastPolicies:
                 self.parse.cache_clear()
 
     def rule_policies(self, action: Action) -> RulePolicies:
-        serialized = self._db.value("SELECT terms FROM actions WHERE id = ?", action.key)
+        serialized = self._db.value("SELECT terms FROM full_actions WHERE id = ?", action.key)
         return self.parse(serialized or self.likely_for(action.claim.agent, action.claim.check))
 
     def of_judgement(self, judgement: PastJudgement) -> str:

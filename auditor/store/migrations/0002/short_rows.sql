@@ -1,0 +1,85 @@
+-- A new row of `history`, `ledger` or `actions` leaves out what is stored elsewhere. The view
+-- `full_history`, `full_ledger` or `full_actions` gives every row whole, as format 1 stored it.
+
+-- Texts that many rows have in common: wordings of rule results, and lists of rules by policy.
+CREATE TABLE shared_texts (id INTEGER PRIMARY KEY, text TEXT NOT NULL) STRICT;
+
+-- Where one of these columns is not null, it stands in for the column that it is named after.
+ALTER TABLE history ADD COLUMN pins_id INTEGER;
+ALTER TABLE actions ADD COLUMN pins_id INTEGER;
+ALTER TABLE actions ADD COLUMN terms_id INTEGER;
+-- With a wording, `rules` is a JSON list of values. The character numbered N stands for the Nth.
+ALTER TABLE history ADD COLUMN wording_id INTEGER;
+-- With a row of the ledger, `claim` has only the fields that its report does not give.
+ALTER TABLE actions ADD COLUMN ledger_id INTEGER;
+
+CREATE VIEW full_history AS
+SELECT
+    id, action, run_id, at, verdict, was, headline, policy, reason,
+    coalesce((SELECT text FROM shared_texts WHERE id = pins_id), pins) AS pins,
+    iif(wording_id IS NULL, rules, (
+        WITH RECURSIVE filled (count, text) AS (
+            SELECT 0, text FROM shared_texts WHERE id = wording_id
+            UNION ALL
+            SELECT count + 1, replace(text, char(count + 1), json_extract(rules, '$[' || count || ']'))
+            FROM filled WHERE count < json_array_length(rules)
+        )
+        SELECT text FROM filled WHERE count = json_array_length(rules)
+    )) AS rules
+FROM history;
+
+-- A report that does not begin with its agent leaves out the four fields that have columns.
+CREATE VIEW full_ledger AS
+SELECT
+    id, batch, received_at, origin, agent, action_id, at, status, action, target, extra, place, outage,
+    iif(report GLOB '{"agent":*', report,
+        '{"agent":' || json_quote(agent) || ',"action_id":' || json_quote(action_id)
+        || strftime(',"at":"%Y-%m-%dT%H:%M:%S', at / 1000000, 'unixepoch')
+        || iif(at % 1000000, printf('.%06d', at % 1000000), '')
+        || 'Z","status":"' || status || iif(report = '{}', '"', '",') || substr(report, 2)
+    ) AS report
+FROM ledger;
+
+CREATE VIEW full_actions AS
+SELECT
+    id, agent, action_id, origin, began, at, open, void, reason, basis, judgement, failed_run,
+    coalesce((SELECT text FROM shared_texts WHERE id = pins_id), pins) AS pins,
+    coalesce((SELECT text FROM shared_texts WHERE id = terms_id), terms) AS terms,
+    json_extract(coalesce((SELECT report FROM ledger WHERE id = ledger_id), claim), '$.check') AS claimed_check,
+    json_extract(coalesce((SELECT report FROM ledger WHERE id = ledger_id), claim), '$.params') AS claimed_params,
+    iif(ledger_id IS NULL, claim, (
+        SELECT '{"agent":' || json_quote(l.agent) || ',"action_id":' || json_quote(l.action_id)
+            || ',"check":' || json_quote(json_extract(report, '$.check'))
+            || strftime(',"at":"%Y-%m-%dT%H:%M:%S', l.at / 1000000, 'unixepoch')
+            || iif(l.at % 1000000, printf('.%06d', l.at % 1000000), '')
+            || 'Z","status":"' || status || '","params":' || json_extract(report, '$.params')
+            || iif(claim = '{}', '', ',' || substr(claim, 2, length(claim) - 2))
+            || coalesce(',"detail":' || nullif(json_quote(json_extract(report, '$.detail')), 'null'), '')
+            || '}'
+        FROM ledger l WHERE l.id = ledger_id
+    )) AS claim
+FROM actions;
+
+DROP VIEW rule_results;
+CREATE VIEW rule_results AS
+SELECT
+    actions.agent,
+    actions.action_id,
+    json_extract(rule.value, '$.rule') AS rule,
+    json_extract(rule.value, '$.kind') AS kind,
+    json_extract(rule.value, '$.result') AS result,
+    json_extract(rule.value, '$.message') AS message,
+    json_extract(rule.value, '$.expected') AS expected,
+    json_extract(rule.value, '$.observed') AS observed,
+    json_extract(rule.value, '$.evidence') AS evidence
+FROM actions
+JOIN full_history ON full_history.id = actions.judgement, json_each(full_history.rules) AS rule;
+
+-- The index is read backwards, so that a new finding goes at the end of a page and fills it.
+DROP INDEX findings_worst_first;
+CREATE INDEX findings_worst_first ON findings (
+    NOT (review IS NULL OR review = 'reopened') DESC,
+    instr('FAIL UNKNOWN PENDING PASS', verdict) DESC,
+    instr('critical high medium low', severity) DESC,
+    acted_at
+);
