@@ -7,7 +7,8 @@ from typing import IO
 
 from auditor.rows.fields import Row
 from auditor.rows.json_documents import json_document
-from auditor.rows.json_text import json_lines
+from auditor.rows.json_text import DECODER, VERBATIM, json_lines
+from auditor.rows.json_wrappers import ExportLayout, wrapped_rows
 from auditor.rows.lines import lines_of
 from auditor.rows.tables import csv_rows, spreadsheet_rows
 from auditor.rows.unpacking import UnreadableError, first_bytes, unpacked
@@ -19,9 +20,12 @@ _ARRAY = re.compile(r"\[\s*([][{]|$)")  # and not a title such as [Export]
 
 
 def read_rows(
-    file: IO[bytes], name: str, columns: Sequence[str], *, may_be_empty: bool = True
+    file: IO[bytes], name: str, columns: Sequence[str], *, export: ExportLayout | None = None
 ) -> Iterator[Row]:
-    """A table's header is the first row that has all of `columns`."""
+    """A table's header is the first row that has all of `columns`.
+
+    `export` is given for a system's export, as opposed to an agent's claims.
+    """
     kind = name.lower().removesuffix(".gz")
     try:
         with unpacked(file, name) as data:
@@ -30,22 +34,25 @@ def read_rows(
                 return
             # Bytes that are not UTF-8 spoil only their own row, which is then rejected.
             with io.TextIOWrapper(data, "utf-8-sig", "surrogateescape", newline="") as text:
-                yield from _text_rows(text, kind, columns, may_be_empty)
+                yield from _text_rows(text, kind, columns, export)
     except UnreadableError as error:
         yield Row(1, {}, f"none of the file was read: {error}")
 
 
 def _text_rows(
-    file: IO[str], name: str, columns: Sequence[str], may_be_empty: bool
+    file: IO[str], name: str, columns: Sequence[str], export: ExportLayout | None
 ) -> Iterator[Row]:
     first = next(filter(None, map(str.strip, lines_of(file))), "")
+    decoder = VERBATIM if export else DECODER
     if "\0" in first:
         yield Row(1, {}, "the file is not UTF-8 text; save it as UTF-8")
+    elif export and first.startswith("{") and (rows := wrapped_rows(file, export)) is not None:
+        yield from rows
     elif first == "{" or _ARRAY.match(first):
-        yield from json_document(file)
+        yield from json_document(file, decoder)
     elif first.startswith("{") or (first and name.endswith((*_JSON_LINES, ".json"))):
-        yield from json_lines(lines_of(file))
+        yield from json_lines(lines_of(file), decoder)
     elif first:
         yield from csv_rows(file, columns)
-    elif not may_be_empty:
+    elif export:
         yield Row(1, {}, "the file is empty, without even a header or []")

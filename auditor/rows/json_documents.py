@@ -59,7 +59,7 @@ class _Window:
                 return following
 
 
-def json_document(file: IO[str]) -> Iterator[Row]:
+def json_document(file: IO[str], decoder: json.JSONDecoder = DECODER) -> Iterator[Row]:
     file.seek(0)
     window, in_array = _Window(file), False
     while first := window.skip(_BETWEEN):
@@ -69,7 +69,7 @@ def json_document(file: IO[str]) -> Iterator[Row]:
             continue
         line, start = window.line(), window.position
         try:
-            value, end = DECODER.raw_decode(window.text, start)
+            value, end = decoder.raw_decode(window.text, start)
         except (ValueError, RecursionError) as error:
             if not _ran_out(error, window):
                 yield _invalid_json_row(error, window)

@@ -1,50 +1,26 @@
 """Turning the rows of a user's own system into records, by a mapping from the settings."""
 
-import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
-from decimal import Decimal
-from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
-from zoneinfo import ZoneInfo
+from typing import Annotated, Any, get_type_hints
 
 import msgspec
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator
 
-from auditor.connectors.base import pseudonyms
-from auditor.connectors.vendor import SourceOptions, Vendor
+from auditor.connectors.base.mapped_field import FieldSpec, MappedField, MappedOptions
+from auditor.connectors.base.nested_lists import POSITION, NestedList
+from auditor.connectors.base.row_filter import RowFilter, Where
+from auditor.connectors.vendor import Vendor
 from auditor.model.errors import unknown_name
-from auditor.model.notation import AmbiguousPoint, DateOrder, DecimalMark, Notation, Numeral
-from auditor.model.parsing import in_utc, parse_number, parse_time
-from auditor.model.records import Record, plain_types
-from auditor.model.time import EPOCH, parse_duration
+from auditor.model.records import Record
+from auditor.model.time import EPOCH
 from auditor.model.validation import StrictModel
-from auditor.model.values import EXACT, Money, Unknown, without_float_noise
-from auditor.rows import at_path, listed
+from auditor.model.values import Unknown
+from auditor.rows import texts_at
 
-_FLAGS = dict.fromkeys(["true", "yes", "y", "1"], True)
-_FLAGS |= dict.fromkeys(["false", "no", "n", "0"], False)
-_DIGESTS: dict[str, Callable[[str], str | None]] = {
-    "email": pseudonyms.email_digest,
-    "phone": pseudonyms.phone_digest,
-    "order": pseudonyms.order_digest,
-}
-BY_SOURCE = Notation(set_by="source")
-_SAMPLE_TIME = datetime(2001, 2, 3, 16, 35, tzinfo=UTC)
-
-
-class FieldSpec(StrictModel):
-    paths: Annotated[list[str], BeforeValidator(listed)] = Field(default=[], alias="from")
-    value: str | bool | int | Decimal | None = None
-    values: dict[str, str | bool] | None = None
-    currency: str | None = None
-    currency_from: str | None = None
-    decimals: int = Field(default=0, ge=0, le=30)
-    optional: bool = False
-    negate: bool = False
-    format: str | None = None
-    digest: Literal["email", "phone", "order"] | None = None
+# Is given what `Mapper.identify` could read of a malformed row, and the cause.
+Reject = Callable[[dict[str, Any], str], None]
 
 
 def _expand_shorthand(raw: Any) -> Any:
@@ -53,44 +29,22 @@ def _expand_shorthand(raw: Any) -> Any:
 
 class RecordsSpec(StrictModel):
     fields: dict[str, Annotated[FieldSpec, BeforeValidator(_expand_shorthand)]]
+    where: Where = {}
+    each: Annotated[NestedList, BeforeValidator(_expand_shorthand)] | None = None
 
     @property
     def paths(self) -> list[str]:
         """Every column or JSON path that is read."""
         found = (p for spec in self.fields.values() for p in (*spec.paths, spec.currency_from))
-        return list(dict.fromkeys(filter(None, found)))
-
-
-class MappedOptions(SourceOptions):
-    """How a user's own system writes its times and numbers."""
-
-    timezone: ZoneInfo | None = None
-    date_order: DateOrder | None = None
-    decimal_mark: DecimalMark | None = None
-
-
-def _texts(row: Any, paths: list[str]) -> Iterator[str]:
-    for value in (value for path in paths for value in listed(at_path(row, path))):
-        if isinstance(value, dict | list):
-            raise ValueError("it holds more than a value; give the path of one")
-        if text := "" if value is None else str(value).strip():
-            text.encode()  # raises if the input was not valid UTF-8
-            yield value if isinstance(value, Numeral | AmbiguousPoint) else text
-
-
-def _has_minute_precision(format: str) -> bool:
-    try:
-        read = datetime.strptime(_SAMPLE_TIME.strftime(format), format)  # noqa: DTZ007
-    except (ValueError, re.error):
-        return False
-    return read.replace(tzinfo=UTC) == _SAMPLE_TIME
+        return list(dict.fromkeys(filter(None, (*found, *self.where))))
 
 
 class Mapper:
     """The constructor raises `ValueError` for an invalid mapping, and `record` for a bad row."""
 
     def __init__(self, type: type[Record], spec: RecordsSpec, options: MappedOptions) -> None:
-        self.type, self.paths = type, spec.paths
+        self.type, self.paths, self.each = type, spec.paths, spec.each
+        self.filter = RowFilter(spec.where)
         fields = spec.fields
         known, hints = msgspec.structs.fields(type), get_type_hints(type)
         for name in fields.keys() - {field.name for field in known}:
@@ -103,134 +57,82 @@ class Mapper:
             required.remove("at")
         if missing := [name for name in required if name not in fields]:
             raise ValueError(f"fields: {type.type_name} also needs {', '.join(missing)}")
-        self._fields = {name: _Field(name, hints[name], f, options) for name, f in fields.items()}
+        self.fields = {
+            name: MappedField(name, hints[name], field, options) for name, field in fields.items()
+        }
         self._identifying = {"id", "at", *type.keys}
+        # Members of a nested list that have no id of their own are numbered: A1/1, A1/2.
+        self.is_numbered = self.each is not None and not self.is_nested("id")
 
     @property
     def text_fields(self) -> list[str]:
-        return [f.name for f in self._fields.values() if f.kind is str and not f.many]
+        return [f.name for f in self.fields.values() if f.kind is str and not f.many]
 
-    def record(self, row: Any) -> Record:
+    def is_nested(self, name: str) -> bool:
+        """Whether the field is read from the members of the nested list."""
+        each, field = self.each, self.fields.get(name)
+        return bool(each and field and any(map(each.contains, field.spec.paths)))
+
+    def rows(self, row: Any) -> list[Any]:
+        """Return one row for each member of the nested list, or else the row itself."""
+        if self.each is None:
+            return [row]
+        if self.filter.rules_out(row, ignoring=self.each.contains):
+            return []
+        return self.each.rows(row)
+
+    def row_id(self, record_id: str) -> str:
+        """The id of the source's row that holds this record."""
+        if self.is_numbered:
+            return record_id.rpartition("/")[0] or record_id
+        return record_id
+
+    def value(self, name: str, *rows: Any) -> Any:
+        value = self.fields[name].read(rows)
+        if name == "id" and self.is_numbered:
+            return f"{value}/{rows[0][POSITION]}"
+        return value
+
+    def record(self, *rows: Any) -> Record:
+        """Make one record of rows that have the same id."""
         values: dict[str, Any] = {"at": EPOCH}
-        for field in self._fields.values():
+        for name, field in self.fields.items():
             try:
-                values[field.name] = field.read(row)
+                values[name] = self.value(name, *rows)
             except ValueError as error:
-                cause = f"{', '.join(field.spec.paths) or field.name}: {error}"
-                if field.name in self._identifying or Unknown not in field.kinds:
+                cause = f"{', '.join(field.spec.paths) or name}: {error}"
+                if name in self._identifying or Unknown not in field.kinds:
                     raise ValueError(cause) from None
-                id = "".join(_texts(row, self._fields["id"].spec.paths))
-                values[field.name] = Unknown(f"in the {self.type.noun()} {id}, {cause}")
+                id = "".join(texts_at(rows[0], self.fields["id"].spec.paths))
+                values[name] = Unknown(f"in the {self.type.noun()} {id}, {cause}")
         return self.type(**values)
 
-    def identify(self, row: Any) -> dict[str, Any]:
-        """Return as much of the id, time and keys as can be read from a malformed row."""
+    def identify(self, *rows: Any) -> dict[str, Any]:
+        """Return as much of the id, time and keys as can be read from malformed rows."""
+        names = [name for name in self.fields if name in self._identifying]
+        if self.each and POSITION not in rows[0]:  # The nested list itself is malformed.
+            names = [name for name in names if name != "id" and not self.is_nested(name)]
         values = {}
-        for field in self._fields.values():
-            if field.name in self._identifying:
-                with suppress(ValueError):
-                    values[field.name] = field.read(row)
+        for name in names:
+            with suppress(ValueError):
+                values[name] = self.value(name, *rows)
         return values
 
-
-class _Field:
-    def __init__(self, name: str, annotation: Any, spec: FieldSpec, options: MappedOptions) -> None:
-        self.name, self.spec, self._zone = name, spec, options.timezone
-        notation = Notation(options.date_order, options.decimal_mark, "source")
-        # A constant or a translated value comes from the settings, not in the export's notation.
-        self._from_source = bool(spec.paths) and spec.values is None
-        self._notation = notation if self._from_source else BY_SOURCE
-        self.kinds = list(plain_types(annotation))
-        self.kind = self.kinds[0]
-        self.many = any(get_origin(a) is tuple for a in (annotation, *get_args(annotation)))
-        self._choices = get_args(self.kind)
-        self._translations = {key.casefold(): value for key, value in (spec.values or {}).items()}
-        if bool(spec.paths) == (spec.value is not None):
-            raise ValueError(f"fields.{name}: give from, or else a value")
-        if get_origin(annotation) is Mapping:
-            raise ValueError(f"fields.{name}: this field cannot be mapped")
-        if self.kind is Money and bool(spec.currency) == bool(spec.currency_from):
-            raise ValueError(f"fields.{name}: money needs either currency or currency_from")
-        if name in ("at", "updated_at") and spec.format and not _has_minute_precision(spec.format):
-            raise ValueError(
-                f"fields.{name}: its format must give the date, the hour and the minute, as records"
-                " are matched to claims by their time; map a column that has the time of day"
-            )
+    def records(self, source_row: Any, reject: Reject) -> list[Record]:
+        """Return the records of one item of an API, or of one row of a database."""
         try:
-            for constant in (*self._translations.values(), spec.value):
-                if constant is not None:
-                    self._convert(str(constant), None)
+            rows = self.rows(source_row)
         except ValueError as error:
-            raise ValueError(f"fields.{name}: {error}") from None
-
-    def read(self, row: Any) -> Any:
-        spec = self.spec
-        texts = self._texts(row) if spec.paths else [str(spec.value)]
-        if spec.values is not None:
-            if not texts and "" in self._translations:
-                texts = [""]
-            texts = [self._translated(text) for text in texts]
-        values = [self._convert(text, row) for text in texts]
-        # An empty value is an error by default, or a mistyped path would silently disable rules.
-        may_be_empty = self.many or type(None) in self.kinds
-        if not values and not may_be_empty:
-            raise ValueError("it is empty")
-        if not values and not spec.optional:
-            raise ValueError("it is empty; if that is normal, map it with optional = true")
-        if self.many:
-            return tuple(filter(None, values))  # Two of one item are not the same as one.
-        # Equal amounts are not merged, because two line items of 10 do not make an amount of 10.
-        if len(values if self.kind in (Money, Decimal) else set(values)) > 1:
-            raise ValueError(f"it holds {len(values)} values, where one is needed")
-        return values[0] if values else None
-
-    def _texts(self, row: Any) -> list[str]:
-        if self.many:
-            return list(_texts(row, self.spec.paths))
-        return next(filter(None, (list(_texts(row, [path])) for path in self.spec.paths)), [])
-
-    def _translated(self, text: str) -> str:
-        if text.casefold() not in self._translations:
-            raise ValueError(f"{text!r} is not among its values in the settings")
-        return str(self._translations[text.casefold()])
-
-    def _convert(self, text: str, row: Any) -> Any:
-        kind, spec = self.kind, self.spec
-        if self._choices and text.casefold() not in self._choices:
-            raise ValueError(f"{text!r} is not one of {', '.join(self._choices)}")
-        if kind in (Money, Decimal):
-            amount = self._number(text)
-            return Money(amount, self._currency(row)) if kind is Money else amount
-        if kind is datetime and spec.format:
-            time = datetime.strptime(text, spec.format)  # noqa: DTZ007
-            return in_utc(time, text, self._zone, self._notation)
-        if kind is datetime:
-            return parse_time(text, self._zone, self._notation)
-        if kind is timedelta:
-            return parse_duration(text)
-        if kind is bool and text.casefold() not in _FLAGS:
-            raise ValueError(f"{text!r} is neither yes nor no; give its values in the settings")
-        if kind is bool:
-            return _FLAGS[text.casefold()]
-        if spec.digest:
-            return _DIGESTS[spec.digest](text)
-        return text.casefold() if self._choices else str(text)
-
-    def _number(self, text: str) -> Decimal:
-        unsigned = type(text)(text.removeprefix("-"))  # The subclass of str tells how to parse it.
-        if text[-4:-3] == "." and self._from_source and not isinstance(text, Numeral):
-            unsigned = AmbiguousPoint(unsigned)  # The point in 5.000 may be a thousands separator.
-        number = without_float_noise(parse_number(unsigned, self._notation))
-        amount = number.scaleb(-self.spec.decimals, EXACT)
-        return amount.copy_negate() if text.startswith("-") != self.spec.negate else amount
-
-    def _currency(self, row: Any) -> str:
-        codes = [self.spec.currency] if self.spec.currency else []
-        codes = codes or list(_texts(row, [self.spec.currency_from or ""]))
-        code = ", ".join(dict.fromkeys(map(str.upper, codes)))
-        if row is not None and not re.fullmatch(r"[A-Za-z0-9]{2,12}", code):
-            raise ValueError(f"{code!r} is not the code of a currency")
-        return code
+            reject(self.identify(source_row), str(error))
+            return []
+        records = []
+        for row in rows:
+            try:
+                if self.filter.chooses(row):
+                    records.append(self.record(row))
+            except ValueError as error:
+                reject(self.identify(row), str(error))
+        return records
 
 
 def build_mappers(

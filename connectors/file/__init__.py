@@ -8,7 +8,8 @@ from zoneinfo import ZoneInfo
 from pydantic import BeforeValidator, Field
 
 from auditor.connectors.base import mapping
-from auditor.connectors.base.mapping import BY_SOURCE, MappedOptions, RecordsSpec
+from auditor.connectors.base.mapped_field import BY_SOURCE, MappedOptions
+from auditor.connectors.base.mapping import RecordsSpec
 from auditor.connectors.vendor import ConnectorContext, Vendor
 from auditor.model.parsing import parse_time
 from auditor.model.reading import Connector
@@ -36,6 +37,7 @@ class Covers(StrictModel):
 
 class FileRecords(RecordsSpec):
     path: str
+    items: str | None = None  # where the rows are, in a file that is one JSON object
 
 
 class FileOptions(MappedOptions):

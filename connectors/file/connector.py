@@ -3,21 +3,18 @@
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import BinaryIO
-
-import msgspec
 
 from auditor.connectors.base.batching import chunked
 from auditor.connectors.base.malformed_rows import MalformedRows
 from auditor.connectors.base.mapping import Mapper
 from auditor.connectors.base.removals import removal_page, unlisted_records
 from auditor.connectors.file import FileOptions
+from auditor.connectors.file.export_file import ExportFile
 from auditor.model.errors import ReadError
 from auditor.model.reading import Coverage, Page, ReadContext, Want
 from auditor.model.records import Record
 from auditor.model.time import ALWAYS, TICK, Period
 from auditor.model.values import Unknown, format_value
-from auditor.rows import read_rows
 
 
 class Export:
@@ -55,9 +52,8 @@ class Export:
     def _load(self, request: ReadContext) -> Iterator[Page]:
         covered = self._period(now := request.now)
         for name, mapper in self._mappers.items():
-            path = self._paths[name]
-            with path.open("rb") as file:
-                yield from map(Page, chunked(self._records(file, path.name, mapper), 2000))
+            file = ExportFile(self._paths[name], self._options.records[name].items, mapper)
+            yield from map(Page, chunked(file.records(self._malformed), 2000))
         for mapper in self._mappers.values():
             yield from map(removal_page, unlisted_records(request, mapper.type, covered))
         start, end = self._covered = covered
@@ -93,20 +89,3 @@ class Export:
         if want.near and want.near > end:
             return Unknown(f"the export ends at {format_value(end)}", "lag")
         return None
-
-    def _records(self, file: BinaryIO, name: str, mapper: Mapper) -> Iterator[Record]:
-        """A file that is damaged, or that contradicts itself, cannot be trusted in any part."""
-        seen: dict[str, int] = {}  # a hash of each id's record
-        for line, row, problem in read_rows(file, name, mapper.paths, may_be_empty=False):
-            place = f"{name}:{line}"
-            if problem:
-                raise ReadError(f"{place}: {problem}")
-            try:
-                record = mapper.record(row)
-            except ValueError as error:
-                self._malformed.add(mapper.type, mapper.identify(row), f"{place}: {error}")
-                continue
-            content = hash(msgspec.json.encode(record))
-            if seen.setdefault(record.id, content) != content:
-                raise ReadError(f"{place}: the id {record.id} is on an earlier row, which differs")
-            yield record

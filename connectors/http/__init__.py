@@ -6,7 +6,8 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from auditor.connectors.base.mapping import MappedOptions, RecordsSpec, build_mappers, with_mappers
+from auditor.connectors.base.mapped_field import MappedOptions
+from auditor.connectors.base.mapping import RecordsSpec, build_mappers, with_mappers
 from auditor.connectors.http.secrets import refuse_secret
 from auditor.connectors.vendor import ConnectorContext, Url, Variable, Vendor
 from auditor.model.errors import unknown_name
@@ -122,6 +123,11 @@ def _configure(options: HttpOptions, types: Mapping[str, type[Record]]) -> Vendo
     for name, spec in options.records.items():
         for key in spec.by.keys() - {"id", *mappers[name].type.keys}:
             raise ValueError(f'records."{name}".by: {unknown_name("key", key, types[name].keys)}')
+        if (spec.since or spec.until) and mappers[name].is_nested("at"):
+            raise ValueError(
+                f'records."{name}": since and until filter the items, and would miss members of'
+                " each that have times of their own; leave them out"
+            )
 
     def connect(options: HttpOptions, context: ConnectorContext) -> Connector:
         from auditor.connectors.http.connector import JsonApi

@@ -11,6 +11,7 @@ from pydantic import RootModel
 from auditor.model.notation import Numeral
 from auditor.rows import field_name
 
+ANY_KEY = "(any)"  # a step of a path that stands for each key of a map
 _MORE = "(more)"  # our own key, under which a recording keeps `Body.more`
 _NEXT_PAGE_KEY = re.compile(
     r"(@odata\.)?(has_)?(more|next)(_(page|results|records))?(_(url|uri|link|cursor|token))?"
@@ -44,18 +45,6 @@ class Body(RootModel[Any]):
         return self.root.get(_MORE) if isinstance(self.root, dict) else None
 
 
-def has_path(data: Any, path: str) -> bool:
-    """Whether the path is there, if only as null."""
-    if data is None or not path:
-        return True
-    first, _, rest = path.partition(".")
-    return isinstance(data, dict) and any(
-        key in data and has_path(data[key], further)
-        for name, further in ((path, ""), (first, rest))
-        for key in _key_variants(name)
-    )
-
-
 def _next_page_hints(data: Any, depth: int = 3) -> Iterator[tuple[str, Any]]:
     if not depth or not isinstance(data, dict):
         return
@@ -71,9 +60,9 @@ def _pruned(data: Any, paths: list[str]) -> Any:
         return [_pruned(member, paths) for member in data]
     if not isinstance(data, dict):
         return data
-    kept = {}
+    kept, steps = {}, [path.partition(".") for path in paths]
     for key, value in data.items():
-        below = [p.partition(".")[2] for p in paths if key in _key_variants(p.partition(".")[0])]
+        below = [rest for first, _, rest in steps if first == ANY_KEY or _is_named(key, first)]
         if key in paths or "" in below:
             kept[key] = value
         elif below:
@@ -81,5 +70,5 @@ def _pruned(data: Any, paths: list[str]) -> Any:
     return kept
 
 
-def _key_variants(name: str) -> tuple[str, str]:
-    return name, field_name(name)
+def _is_named(key: str, name: str) -> bool:
+    return field_name(key) == field_name(name)

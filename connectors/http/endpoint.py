@@ -9,19 +9,27 @@ from urllib.parse import quote
 from auditor.connectors.base.malformed_rows import MalformedRows
 from auditor.connectors.base.mapping import Mapper
 from auditor.connectors.http import HttpRecords
-from auditor.connectors.http.body import Body
-from auditor.connectors.http.listing import Listing
+from auditor.connectors.http.body import ANY_KEY, Body
+from auditor.connectors.http.listing import Item, Listing
 from auditor.connectors.transport.http import Http
 from auditor.model.errors import ReadError
 from auditor.model.records import Record
 from auditor.model.time import ALWAYS, Period, iso
 from auditor.rows import at_path
+from auditor.rows.fields import MAP_KEY
 
 _SECOND = timedelta(seconds=1)
 
 
-class _MalformedItem(Record, frozen=True, kw_only=True):
-    """A placeholder for an item that cannot be mapped, so that offsets and totals stay right."""
+def _read_paths(mapper: Mapper) -> list[str]:
+    """The paths to keep of an item. A nested list may be a map, whose keys cannot be foreseen."""
+    each = mapper.each
+    if each is None:
+        return mapper.paths
+    steps = each.path.count(".") + 1
+    inside = [path.split(".")[steps:] for path in mapper.paths if each.contains(path)]
+    in_a_map = [".".join([each.path, ANY_KEY, *rest]) for rest in (*inside, [MAP_KEY])]
+    return [*mapper.paths, *in_a_map]
 
 
 class Endpoint:
@@ -30,7 +38,7 @@ class Endpoint:
     ) -> None:
         self.spec, self.type, self._mapper, self._malformed = spec, mapper.type, mapper, malformed
         roots = (spec.items, spec.item)
-        paths = [f"{root}.{path}".lstrip(".") for root in roots for path in mapper.paths]
+        paths = [f"{root}.{path}".lstrip(".") for root in roots for path in _read_paths(mapper)]
         paths += filter(None, (spec.paging.path, spec.paging.total))
         self._http = replace(http, validation_context=paths)
 
@@ -38,12 +46,14 @@ class Endpoint:
         return key in self.spec.by or (key == "id" and self.spec.by_id is not None)
 
     def look_up(self, key: str, value: str, now: datetime) -> Iterator[list[Record]]:
+        if key == "id":
+            value = self._mapper.row_id(value)
         if key in self.spec.by:
             yield from self._list({self.spec.by[key]: value}, now)
         elif value.strip("."):  # "." and ".." would change the URL's path.
             path = (self.spec.by_id or "").replace("{id}", quote(value, safe=""))
             if body := self._http.find(path, {}, Body):
-                yield [self._record(at_path(body.root, self.spec.item))]
+                yield self._mapper.records(at_path(body.root, self.spec.item), self._refuse)
 
     def during(self, period: Period, now: datetime) -> Iterator[list[Record]]:
         """The bounds are a second wider than the period, in case the API's are exclusive."""
@@ -58,21 +68,22 @@ class Endpoint:
         scale = {"epoch": 1, "epoch_ms": 1000}.get(self.spec.time_format)
         return int(time.timestamp()) * scale if scale else iso(time)
 
-    def _record(self, item: Any) -> Record:
-        try:
-            return self._mapper.record(item)
-        except ValueError as error:
-            raise ReadError(f"an item of {self.spec.path} does not fit ({error})") from None
+    def _misfit(self, cause: str) -> str:
+        return f"an item of {self.spec.path} does not fit ({cause})"
 
-    def _listed_record(self, item: Any) -> Record:
-        try:
-            return self._record(item)
-        except ReadError as error:
-            fields = self._mapper.identify(item)
-            self._malformed.add(self.type, fields, str(error))
-            id = fields.get("id") or repr(item)
-            return _MalformedItem(id=id, at=fields.get("at", ALWAYS.start))
+    def _refuse(self, fields: dict[str, Any], cause: str) -> None:
+        raise ReadError(self._misfit(cause))
+
+    def _set_aside(self, fields: dict[str, Any], cause: str) -> None:
+        self._malformed.add(self.type, fields, self._misfit(cause))
+
+    def _item(self, raw: Any) -> Item:
+        records = self._mapper.records(raw, self._set_aside)
+        if records:
+            return Item(records[0].id, records[0].at, records)
+        # An item that `where` leaves out may share its id with one that it chooses.
+        return Item(repr(raw), self._mapper.identify(raw).get("at", ALWAYS.start), [])
 
     def _list(self, filters: Mapping[str, Any], now: datetime) -> Iterator[list[Record]]:
-        for page in Listing(self._http, self.spec, self._listed_record, filters).pages(now):
-            yield [record for record in page if not isinstance(record, _MalformedItem)]
+        for page in Listing(self._http, self.spec, self._item, filters).pages(now):
+            yield [record for item in page for record in item.records]

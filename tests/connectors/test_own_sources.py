@@ -119,7 +119,7 @@ def test_an_export_as_people_save_it(payables, text):
         (HEADER.replace("Invoice", "Inv.") + PAID, "no header row has the columns"),
         (HEADER + PAID + "P-2;01.12.20", "bank.csv:3: it has 2 cells"),
         (HEADER + PAID.replace("01.12.2026", "2026-12-01"), "bank.csv:2: Booked:"),
-        (HEADER + PAID + PAID.replace("120", "12"), "the id P-1 is on an earlier row"),
+        (HEADER + PAID + PAID.replace("120", "12"), "differ, giving 120.50 EUR and 12.50 EUR"),
         (HEADER + PAID.replace("120,50", "1,205"), "'1,205' is ambiguous"),
         (HEADER + PAID.replace("Booked", "Held"), "'Held' is not among its values"),
         (HEADER + PAID.replace("ACC-77", ""), "optional = true"),

@@ -1,0 +1,85 @@
+"""The records in one export file. Rows that have the same id are one record."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from auditor.connectors.base.malformed_rows import MalformedRows
+from auditor.connectors.base.mapping import Mapper
+from auditor.model.errors import ReadError
+from auditor.model.records import Record
+from auditor.rows import read_rows
+from auditor.rows.json_wrappers import ExportLayout
+
+
+class _Row(NamedTuple):
+    place: str
+    fields: Any
+    id: str | None
+    # The paths of `where` that it leaves blank. Such a row counts only as part of a chosen record,
+    # as a further line item does when an order's cells are on its first row alone.
+    blank: list[str]
+    problem: str | None = None
+
+
+class ExportFile:
+    def __init__(self, path: Path, items: str | None, mapper: Mapper) -> None:
+        self._path, self._mapper = path, mapper
+        self._layout = ExportLayout(mapper.fields["id"].spec.paths, items)
+        each = mapper.each
+        self._columns = [each.path if each and each.contains(p) else p for p in mapper.paths]
+
+    def records(self, malformed: MalformedRows) -> Iterator[Record]:
+        """The file is read twice, so that only the rows of unfinished records are in memory."""
+        remaining = Counter(row.id for row in self._rows())
+        groups: dict[str | None, list[_Row]] = defaultdict(list)
+        for row in self._rows():
+            groups[row.id].append(row)
+            remaining[row.id] -= 1
+            if row.id is None or remaining[row.id] == 0:
+                yield from self._record(groups.pop(row.id), malformed)
+        if any(remaining.values()):
+            raise ReadError(f"{self._path.name} changed while it was being read")
+
+    def _record(self, rows: list[_Row], malformed: MalformedRows) -> Iterator[Record]:
+        if all(row.blank for row in rows):
+            return
+        first, fields = rows[0], [rows[0].fields]
+        if len(rows) > 1:  # Exports that overlap repeat whole rows.
+            fields = list({repr(row.fields): row.fields for row in rows}.values())
+        problem = first.problem
+        if problem is None:
+            try:
+                yield self._mapper.record(*fields)
+            except ValueError as error:
+                problem = str(error)
+        if problem:
+            identity = self._mapper.identify(*fields)
+            malformed.add(self._mapper.type, identity, f"{first.place}: {problem}")
+
+    def _rows(self) -> Iterator[_Row]:
+        """A file that is damaged cannot be trusted in any part."""
+        mapper, name = self._mapper, self._path.name
+        never_seen: set[str] | None = None  # the paths of `where` that no row has had so far
+        with self._path.open("rb") as file:
+            for line, fields, problem in read_rows(file, name, self._columns, export=self._layout):
+                place = f"{name}:{line}"
+                if problem:
+                    raise ReadError(f"{place}: {problem}")
+                try:
+                    for row in mapper.rows(fields):
+                        blank = mapper.filter.missing_paths(row)
+                        never_seen = set(blank) if never_seen is None else never_seen & set(blank)
+                        if not mapper.filter.rules_out(row):
+                            yield _Row(place, row, self._id(row), blank)
+                except ValueError as error:
+                    yield _Row(place, fields, None, [], str(error))
+        if never_seen:
+            raise ReadError(f"no row of {name} has a value for {min(never_seen)}; check where")
+
+    def _id(self, row: Any) -> str | None:
+        try:
+            return str(self._mapper.value("id", row))
+        except ValueError:
+            return None
