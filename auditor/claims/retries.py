@@ -24,8 +24,12 @@ Values = Mapping[str, str]  # the extra fields of a row that are, or could be, p
 Key = tuple[str, str]  # an agent, and an id without its suffix
 
 
+def without_try_number(action_id: str) -> str:
+    return _SUFFIX.sub("", action_id) if TRY_MARK in action_id else action_id
+
+
 def _key(agent: str, action_id: str) -> Key:
-    return agent, _SUFFIX.sub("", action_id) if TRY_MARK in action_id else action_id
+    return agent, without_try_number(action_id)
 
 
 class _Family:

@@ -16,7 +16,7 @@ FIELDS: dict[str, tuple[str, ...]] = dict.fromkeys(AgentReport.__struct_fields__
     "status": ("state", "outcome", "result", "success", "succeeded", "ok"),
     "rollback": ("rolled_back",),
 }
-del FIELDS["params"]
+del FIELDS["params"], FIELDS["traced"], FIELDS["twin_id"]
 _ID_WORD = re.compile(r"_?(id|ids|sid|gid|uuid|no|nr|num|number|ref|reference|key|name|hash|#)\.?$")
 _UNIT = re.compile(r"_?[(\[].*[)\]]$")
 _FLAG_STARTS = ("is_", "has_", "dry_")

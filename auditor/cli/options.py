@@ -19,12 +19,15 @@ from auditor.model.time import parse_duration
 from auditor.store.database import Database, connect
 
 Format = Literal["table", "json", "csv"]
-LogFormat = Literal["memnox", "neo", "commitlayer"]
+LogFormat = Literal["memnox", "neo", "commitlayer", "messages"]
 FailOn = Literal["any", "new"]
 
 Config = Annotated[Path | None, Option(metavar="FILE", help="Settings; by default auditor.toml.")]
 Db = Annotated[Path | None, Option(metavar="FILE", help="The database; by default auditor.db.")]
 OutputFormat = Annotated[Format, Option(case_sensitive=False, help="How to print the result.")]
+ToolFiles = Annotated[
+    list[Path] | None, Option(metavar="FILE", help="Your own mappings of tools to reports.")
+]
 Record = Annotated[Path | None, Option(metavar="DIR", help="Record the vendors' replies here.")]
 Replay = Annotated[Path | None, Option(metavar="DIR", help="Read this recording, not the vendors.")]
 Timezone = Annotated[

@@ -54,6 +54,7 @@ class Thresholds(StrictModel):
 class _File(StrictModel):
     database: str = ""
     check_files: Any = None
+    tools: Any = None
     sources: Tables = {}
     checks: Tables = {}
     agents: dict[str, Agent] = {}
@@ -93,6 +94,7 @@ class Settings:
     ) -> None:
         """`recorded` has the sources' options from a recording that is being replayed."""
         self.catalogue, self.folder = catalogue, file.path.parent
+        self.tool_files = file.tool_files
         self.sources: dict[str, Source] = {}
         self.served: dict[str, set[str]] = {}  # the names of each source's record types
         try:

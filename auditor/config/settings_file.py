@@ -9,7 +9,7 @@ from typing import Any
 from auditor.model.errors import UsageError, unknown_name
 
 DEFAULT = Path("auditor.toml")
-_KEYS = ("database", "check_files", "sources", "checks", "agents", "guard", "webhook")
+_KEYS = ("database", "check_files", "tools", "sources", "checks", "agents", "guard", "webhook")
 
 
 def _has_nested_check_files(table: dict[str, Any]) -> bool:
@@ -51,10 +51,17 @@ class SettingsFile:
 
     @property
     def check_files(self) -> list[Path]:
-        given = self.data.get("check_files", [])
+        return self._paths("check_files", 'files or folders, like ["checks"]')
+
+    @property
+    def tool_files(self) -> list[Path]:
+        return self._paths("tools", 'files of tool mappings, like ["tools.yaml"]')
+
+    def _paths(self, key: str, wanted: str) -> list[Path]:
+        given = self.data.get(key, [])
         names = given if isinstance(given, list) else [given]
         if not all(isinstance(name, str) and name for name in names):
-            raise UsageError(f'{self.path}: check_files: give files or folders, like ["checks"]')
+            raise UsageError(f"{self.path}: {key}: give {wanted}")
         return [self.path.parent / Path(name).expanduser() for name in names]
 
     @property

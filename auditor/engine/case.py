@@ -8,6 +8,7 @@ from auditor.definition.check import Selection
 from auditor.definition.rule_policies import RuleGroup, RulePolicies
 from auditor.engine.by_id import find_by_id, ids_given, want_for
 from auditor.engine.clock import Clock
+from auditor.engine.doubts import NO_TIME
 from auditor.engine.facts import Fact, Facts, FoundRecords
 from auditor.engine.own_record import select_own
 from auditor.engine.parts import with_parts
@@ -42,7 +43,7 @@ class Case:
         self.rule_policies, self.policy = rule_policies, rule_policies.base.policy
         claim = action.claim
         params = self.policy.check.param_values(claim.params)
-        params["at"] = claim.at
+        params["at"] = NO_TIME if claim.traced and not claim.timed else claim.at
         # An action is judged as of the source that is furthest behind.
         self.clock = clock = clock or Clock(evidence.as_of(*self.policy.sources.values()))
         self._queries: dict[tuple[RuleGroup, Selection], Query | Fact] = {}

@@ -12,6 +12,7 @@ from auditor.engine import builtin_rules, messages
 from auditor.engine.applied_rule import AppliedRule
 from auditor.engine.by_id import ids_given
 from auditor.engine.case import Case
+from auditor.engine.doubts import with_doubts
 from auditor.engine.facts import Facts, FoundRecords
 from auditor.engine.failures import ReportedFailure
 from auditor.engine.outcome import Outcome, worst
@@ -42,6 +43,8 @@ def judge(
     pins = _pins(case, outcomes)
     outcomes |= builtin_rules.decide(facts)
     rules = builtin_rules.added_to(check)
+    if claim.traced:
+        outcomes = with_doubts(outcomes, rules, facts, claim.traced)
     results = _results(rules, outcomes)
 
     kept: dict[str, RuleResult] = {}
@@ -81,6 +84,7 @@ def judge(
         currency=stake.currency if stake else None,
         flagged=flagged,
         notes=messages.notes(facts, results),
+        conversation=claim.traced.conversation if claim.traced else None,
         rules=results,
     )
     return Judgement(finding, input_digest, pins, case.rule_policies.serialized)

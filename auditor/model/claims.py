@@ -30,6 +30,7 @@ Origin = Literal[
     "typed",  # a manual check: a claim given to `auditor check`
     "look",  # a look-up: `auditor check` with an id alone
     "sweep",  # a record that nobody reported
+    "said",  # a statement: the agent told the customer that it was done
 ]
 
 # Action ids that the auditor makes up, and that no report may use.
@@ -59,6 +60,20 @@ def digest(value: object) -> str:
     return hashlib.sha256(msgspec.json.encode(value, order="deterministic")).hexdigest()
 
 
+class Traced(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
+    """What is known about a report that was taken from a trace."""
+
+    conversation: str
+    timed: bool = True  # If not, the report is dated when it was first read.
+    during: Period | None = None  # when it took place, if only its conversation has a time
+    doubt: str | None = None  # why a record that disagrees with it proves nothing
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether the trace gives the report a time of its own."""
+        return self.timed and self.during is None
+
+
 class AgentReport(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     """One row that an agent sends."""
 
@@ -73,6 +88,8 @@ class AgentReport(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=Fals
     rollback: Rollback | None = None
     unreadable: str | None = None  # why the report that this stands in for was refused
     params: dict[str, str] = {}
+    traced: Traced | None = None
+    twin_id: str | None = None  # its own id, if it is filed with another report of the same call
 
     @property
     def content(self) -> str:
@@ -138,6 +155,7 @@ class Claim(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     timed: bool = True  # If not, `at` is a placeholder and the record gives the time.
     source: str | None = None  # for a swept record, its source
     record: str | None = None  # for a swept record, its id
+    traced: Traced | None = None
     detail: str | None = None
     rollback: Rollback | None = None
     held_until: datetime | None = None  # if it was escalated: its approval, or the end of time
@@ -152,6 +170,8 @@ class Claim(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
 
     @property
     def span(self) -> Period:
+        if self.traced and self.traced.during:
+            return self.traced.during
         return Period(self.began or self.at, self.at)
 
     @property
@@ -192,8 +212,9 @@ def claim_from(reports: Sequence[AgentReport], default_check: str | None = None)
     for report in reports:
         if _completes(report, judged) and not differ(params, report.params):
             params |= report.params
-    began = min((report.at for report in attempts), default=judged.at)
-    unjudged = (r for r in reports if r is not judged)
+    starts = (report.at for report in attempts if report.twin_id == judged.twin_id)
+    began = min(starts, default=judged.at)
+    unjudged = (r for r in reports if r is not judged and not _is_twin(r, judged))
     others = [r for r in unjudged if r.is_outcome or differ(r.params, judged.params)]
     return Claim(
         agent=judged.agent,
@@ -203,12 +224,26 @@ def claim_from(reports: Sequence[AgentReport], default_check: str | None = None)
         status=None if judged.status == "declared" else judged.status,
         params=params,
         began=began if began < judged.at else None,
+        timed=judged.traced is None or judged.traced.timed,
+        traced=judged.traced or _conversation_of(reports),
         detail=judged.detail,
         rollback=judged.rollback,
         unreadable=next((r.unreadable for r in (judged, *attempts) if r.unreadable), None),
         undone_at=next((r.at for r in others if r.rollback == "succeeded"), None),
         retold=tuple(_describe_conflict(report, judged) for report in others[:_MAX_CONFLICTING]),
     )
+
+
+def _is_twin(report: AgentReport, judged: AgentReport) -> bool:
+    return report.twin_id != judged.twin_id and report.status == judged.status
+
+
+def _conversation_of(reports: Sequence[AgentReport]) -> Traced | None:
+    """A call that was reported directly keeps its own times, and gains only its conversation."""
+    for report in reports:
+        if report.traced:
+            return Traced(conversation=report.traced.conversation)
+    return None
 
 
 def differ(values: Mapping[str, str], others: Mapping[str, str]) -> bool:

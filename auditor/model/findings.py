@@ -58,6 +58,7 @@ class Finding(Struct, frozen=True, kw_only=True, gc=False):
     review: ReviewState | None = None
     flagged: dict[str, Result] = {}  # the rules that are broken, unknown or waiting
     notes: tuple[str, ...]
+    conversation: str | None = None  # if the action or the statement comes from a trace
     rules: tuple[RuleResult, ...]
 
     @property

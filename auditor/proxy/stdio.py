@@ -14,8 +14,9 @@ from typing import IO, Any, NamedTuple
 
 from auditor.client.reporters import UNREACHABLE, Reporter, log
 from auditor.model.errors import BUGS, UsageError
-from auditor.proxy.tools import Tool, tool_named
-from auditor.rows import listed
+from auditor.rows import at_path, listed
+from auditor.traces.answers import Answer
+from auditor.traces.tools import Tool, Tools
 
 _CATCH_UP_EVERY = 5  # seconds
 
@@ -36,7 +37,7 @@ class _Call(NamedTuple):
 class _Calls:
     """Reports each call of a mapped tool, and then its outcome."""
 
-    def __init__(self, tools: Mapping[str, Tool], reporter: Reporter) -> None:
+    def __init__(self, tools: Tools, reporter: Reporter) -> None:
         self._tools, self._reporter = tools, reporter
         self._unanswered: dict[str, _Call] = {}  # by the repr of the request's id
 
@@ -64,12 +65,11 @@ class _Calls:
         is_call = message.get("method") == "tools/call" and "id" in message
         if not is_call or not isinstance(params, dict):
             return []
-        name = str(params.get("name"))
-        tool = tool_named(self._tools, name)
-        if not tool or (fields := tool.attempt(name, params.get("arguments"))) is None:
+        name, arguments = str(params.get("name")), params.get("arguments")
+        tool = self._tools.for_call(name, arguments)
+        if not tool or (fields := tool.attempt(name, arguments)) is None:
             return []
-        report = {key: value for key, value in fields.items() if value}
-        report["action_id"] = str(uuid.uuid4())
+        report: dict[str, object] = {**fields, "action_id": str(uuid.uuid4())}
         self._unanswered[repr(message["id"])] = _Call(tool, report)
         return self._reporter.attempt(report)
 
@@ -80,10 +80,20 @@ class _Calls:
             if "method" in message:  # The server's own requests may reuse the client's ids.
                 continue
             if call := self._unanswered.pop(repr(message.get("id")), None):
-                self._reporter.outcome({**call.report, **call.tool.outcome(message)})
+                self._reporter.outcome({**call.report, **_outcome(call.tool, message)})
 
 
-def run_proxy(command: Sequence[str], tools: Mapping[str, Tool], reporter: Reporter) -> int:
+def _outcome(tool: Tool, reply: Mapping[str, Any]) -> dict[str, str]:
+    result = reply.get("result")
+    if not isinstance(result, dict):
+        return {"status": "execution_failed", "detail": str(at_path(reply, "error.message") or "")}
+    if result.get("resultType") == "input_required":  # The tool will be called again.
+        return {"status": "deferred", "detail": "the tool asked for input"}
+    content = [result.get("structuredContent"), at_path(result, "content.text")]
+    return tool.outcome(Answer(content, bool(result.get("isError"))))
+
+
+def run_proxy(command: Sequence[str], tools: Tools, reporter: Reporter) -> int:
     """Return the server's exit code."""
     environ = {name: value for name, value in os.environ.items() if name != "AUDITOR_TOKEN"}
     try:

@@ -3,14 +3,16 @@
 import sys
 from collections.abc import Iterator, Sequence
 from datetime import tzinfo
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from msgspec.structs import replace
 
 from auditor.claims import log_formats
 from auditor.claims.parse import ReportParser
 from auditor.claims.retries import Tries
+from auditor.claims.twins import Twins
 from auditor.claims.unknown_fields import absent_params
 from auditor.connectors.base.batching import chunked
 from auditor.model.claims import AgentReport
@@ -22,6 +24,7 @@ from auditor.run.session import Session
 from auditor.store.ledger import Entry
 
 STANDARD_INPUT = Path("-")
+TRACE_FORMATS = ("messages", "otlp", "langsmith")
 _MAX_REJECTED = 1000  # rows listed in the summary; all are printed as they are met
 _BATCH = 2000
 _MAX_FIELDS = 20  # named in one note
@@ -33,6 +36,7 @@ class ClaimFiles(NamedTuple):
     log: str | None = None  # the project whose format they are in, if not ours
     agent: str | None = None  # for rows that name none
     notation: Notation = Notation(set_by="options")
+    tools: Sequence[Path] = ()  # files of mappings, for traces
 
 
 def import_claims(session: Session, claim_files: ClaimFiles) -> None:
@@ -40,11 +44,11 @@ def import_claims(session: Session, claim_files: ClaimFiles) -> None:
     # By check: the parameters that reports left out, and the unknown fields of those reports.
     unmapped: dict[str, tuple[dict[str, None], dict[str, None]]] = {}
     summary, field_map = session.summary, session.settings.field_map
-    batch, tries = session.ledger.next_batch(), Tries(session.db, field_map)
-    for path in claim_files.files:
-        for entries in chunked(_entries(session, path, claim_files), _BATCH):
+    batch, twins = session.ledger.next_batch(), Twins(session.db, Tries(session.db, field_map))
+    for source in _sources(session, claim_files):
+        for entries in chunked(source, _BATCH):
             with session.db.transaction():
-                filed, new = tries.file_all(entries, batch)
+                filed, new = twins.file_all(entries, batch)
                 session.mentioned.add(filed)
             summary.new_reports += new
             for entry in entries:
@@ -78,12 +82,42 @@ def _list_names(names: dict[str, None]) -> str:
     return join_some([name or "a column with no name" for name in names], _MAX_FIELDS)
 
 
+def _sources(session: Session, claim_files: ClaimFiles) -> Iterator[Iterator[Entry]]:
+    if claim_files.log not in TRACE_FORMATS:
+        yield from (_entries(session, path, claim_files) for path in claim_files.files)
+        return
+    from auditor.run.trace_intake import TraceIntake
+
+    intake = TraceIntake(session, claim_files.tools, claim_files.agent, partial(_reject, session))
+    for path in claim_files.files:
+        with _opened(path) as file:
+            yield intake.entries(file, _name_of(path), claim_files.zone, claim_files.notation)
+    intake.finish()
+
+
+def _name_of(path: Path) -> str:
+    if path == STANDARD_INPUT:
+        return "standard input"
+    return str(path).encode(errors="replace").decode()
+
+
+def _opened(path: Path) -> IO[bytes]:
+    return sys.stdin.buffer if path == STANDARD_INPUT else path.open("rb")
+
+
+def _reject(session: Session, place: str, cause: str) -> None:
+    summary, rejection = session.summary, f"{place}: {without_secrets(cause)}"
+    summary.rejected_rows += 1
+    session.tell(f"Rejected {rejection}")
+    if len(summary.rejected) < _MAX_REJECTED:
+        summary.rejected.append(rejection.encode(errors="replace").decode())
+
+
 def _entries(session: Session, path: Path, claim_files: ClaimFiles) -> Iterator[Entry]:
     summary, settings, line = session.summary, session.settings, 0
     zone, notation = claim_files.zone, claim_files.notation
     parser = ReportParser(settings.field_map, settings.agents, zone, session.now, notation)
-    name, agent = str(path).encode(errors="replace").decode(), claim_files.agent or claim_files.log
-    name = "standard input" if path == STANDARD_INPUT else name
+    name, agent = _name_of(path), claim_files.agent or claim_files.log
     for line, fields, problem in _rows(session, path, claim_files):
         place = f"{name}:{line}"
         try:
@@ -91,11 +125,7 @@ def _entries(session: Session, path: Path, claim_files: ClaimFiles) -> Iterator[
                 raise ValueError(problem)
             report, extra = parser.parse(fields | {"agent": fields.get("agent") or agent})
         except ValueError as error:
-            summary.rejected_rows += 1
-            rejection = f"{place}: {without_secrets(str(error))}"
-            session.tell(f"Rejected {rejection}")
-            if len(summary.rejected) < _MAX_REJECTED:
-                summary.rejected.append(rejection.encode(errors="replace").decode())
+            _reject(session, place, str(error))
             continue
         yield Entry(report, parser.target(report), session.now, extra, place)
     if not line:
@@ -103,7 +133,7 @@ def _entries(session: Session, path: Path, claim_files: ClaimFiles) -> Iterator[
 
 
 def _read(path: Path, columns: Sequence[str]) -> Iterator[Row]:
-    with sys.stdin.buffer if path == STANDARD_INPUT else path.open("rb") as file:
+    with _opened(path) as file:
         yield from read_rows(file, path.name, columns)
 
 

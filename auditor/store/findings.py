@@ -25,7 +25,7 @@ from auditor.store.database import ONE_ACTION, Queries, json_list, to_json
 from auditor.store.filters import UNREVIEWED, FindingFilter
 from auditor.store.shared_texts import SharedTexts
 
-_VALUES = attrgetter(*COLUMNS[:-2])  # The last two columns hold JSON.
+_VALUES = attrgetter(*COLUMNS[: COLUMNS.index("flagged")])  # The next two columns hold JSON.
 _WORDING = "(SELECT text FROM shared_texts WHERE id = wording_id)"
 _FIELDS = ", ".join(f"f.{column}" for column in COLUMNS) + f", {_WORDING}, h.rules"
 _JOINS = "JOIN actions a USING (action_id, agent) JOIN history h ON h.id = a.judgement"
@@ -146,7 +146,7 @@ class Findings(Queries):
             if before and _is_unchanged(f, before):  # This usual case updates no index.
                 unchanged.append((f.checked_at, f.run_id, int(f.final), f.action_id, f.agent))
             else:
-                changed.append((*_VALUES(f), to_json(f.flagged), to_json(f.notes)))
+                changed.append((*_VALUES(f), to_json(f.flagged), to_json(f.notes), f.conversation))
             entry, was = None, before and before.verdict
             pins_id = texts.id_of(judgement.pins)
             if not before or (before.rules, before.policy) != (f.rules, f.policy):

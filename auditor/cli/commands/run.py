@@ -26,8 +26,9 @@ def run(
     ] = None,
     log: Annotated[
         options.LogFormat | None,
-        Option("--from", case_sensitive=False, help="The log format of the files."),
+        Option("--from", case_sensitive=False, help="The format of the traces or logs."),
     ] = None,
+    tools: options.ToolFiles = None,
     agent: Annotated[str | None, Option(metavar="NAME", help="For rows with no agent.")] = None,
     timezone: options.Timezone = None,
     date_order: Annotated[
@@ -55,7 +56,7 @@ def run(
     with open_session("run", setup) as session:
         start = _sweep_start(since, session.now, zone)
         notation = Notation(date_order, decimal_mark, "options")
-        claim_files = ClaimFiles(files or [], zone, log, agent, notation)
+        claim_files = ClaimFiles(files or [], zone, log, agent, notation, tools or [])
         with with_notifications(session, setup, heartbeat=True):
             finding_filter = nightly.run(session, claim_files, start)
         print_many(session.db, finding_filter, session.summary, format)

@@ -6,7 +6,7 @@ from typer import Argument, Option
 from auditor.cli.app import new_app
 from auditor.client.reporters import reporter_for
 from auditor.proxy.stdio import run_proxy
-from auditor.proxy.tools import load_tools
+from auditor.traces.tools import Tools
 
 app = new_app()
 
@@ -27,4 +27,4 @@ def wrap(
 ) -> int:
     reporter = reporter_for(report_to, agent, None, if_unreachable)
     reporter.check_destination()
-    return run_proxy(command, load_tools(tools or []), reporter)
+    return run_proxy(command, Tools(tools or []), reporter)

@@ -25,7 +25,7 @@ _ADDED = {
         "coverage": "stream key value start end since read_at gap reason",
         "settings": "hash document",
     },
-    2: {},
+    2: {"findings": "conversation"},
 }
 
 # The database's column for each field that has another name there.

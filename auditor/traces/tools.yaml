@@ -1,4 +1,4 @@
-# How calls of MCP tools become reports. docs/reporting.md describes the keys.
+# How calls of tools become reports. docs/traces.md describes the keys.
 
 # Coinbase for Agents
 orders_create:
@@ -23,3 +23,17 @@ create_refund:
   answer:
     refund: id
   failed_if: {status: [failed, canceled]}
+
+# Stripe's MCP server, which has one tool for every request that writes
+stripe_api_write:
+  only_if: {stripe_api_operation_id: [PostRefunds]}
+  check: payment_refund
+  arguments:
+    payment: [parameters.payment_intent, parameters.charge]
+    amount_minor: parameters.amount
+  answer:
+    refund: id
+  failed_if: {status: [failed, canceled]}
+stripe_api_read: {ignore: true}
+stripe_api_search: {ignore: true}
+stripe_api_details: {ignore: true}

@@ -1,0 +1,1 @@
+"""Reading agents' traces, and turning their tool calls and words into reports."""

@@ -1,0 +1,145 @@
+"""Mappings from a tool's call and answer to an agent's reports, for `wrap` and for traces."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+from importlib.resources import files
+from importlib.resources.abc import Traversable
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, ValidationError, model_validator
+
+from auditor.definition.check import Check
+from auditor.definition.files import read_document
+from auditor.model.errors import UsageError, unknown_name
+from auditor.model.validation import StrictModel, explain
+from auditor.rows import at_path, listed
+from auditor.traces.answers import Answer
+
+Paths = Annotated[list[str], BeforeValidator(listed)]
+Values = dict[str, Annotated[list[str | bool], BeforeValidator(listed)]]
+_ERRORS = ["error_response.message", "error.message", "error"]
+# Tools often give a vendor's refusal as an ordinary answer, in words.
+_REFUSAL = re.compile(
+    r"(?i)\b(fail|error|unable|cannot|could not|invalid|no such|not found|denied|declined"
+    r"|timed out|traceback)|(?-i:[a-z](Error|Exception))\b"
+)
+
+
+class Tool(StrictModel):
+    check: str | None = None
+    target: Paths = []
+    ignore: bool = False  # for a tool that changes nothing
+    arguments: dict[str, Paths] = {}
+    answer: dict[str, Paths] = {}
+    constants: dict[str, str] = {}
+    only_if: Values = {}
+    skip_if: Values = {}
+    failed_if: Values = {}
+    failed_text: re.Pattern[str] = _REFUSAL
+
+    @model_validator(mode="after")
+    def _names_the_action(self) -> Self:
+        if not self.check and not self.target and not self.ignore:
+            raise ValueError("give check, or target, or ignore: true")
+        return self
+
+    def applies_to(self, arguments: Any) -> bool:
+        return all(_matches([arguments], *condition) for condition in self.only_if.items())
+
+    def attempt(self, name: str, arguments: Any) -> dict[str, str] | None:
+        """The attempt's fields, or None for a call that does nothing, such as a dry run."""
+        if self.ignore or _any_matches([arguments], self.skip_if):
+            return None
+        if self.check:
+            names = {"check": self.check}
+        else:
+            names = {"action": name, "target": _first([arguments], self.target) or "unspecified"}
+        return {**self.constants, **_params([arguments], self.arguments), **names}
+
+    def outcome(self, answer: Answer) -> dict[str, str]:
+        data, prose = answer.documents, " ".join(answer.texts)
+        late = _params(data, self.answer)
+        if answer.is_error or _any_matches(data, self.failed_if):
+            return {**late, "status": "execution_failed", "detail": _error_text(data, prose)}
+        if not late and (any(at_path(d, "error") for d in data) or self._refuses(data, prose)):
+            return {"status": "execution_failed", "detail": _error_text(data, prose)}
+        return {**late, "status": "succeeded"}
+
+    def _refuses(self, data: Sequence[Any], prose: str) -> bool:
+        return bool(_first(data, _ERRORS[:-1]) or self.failed_text.search(prose))
+
+
+def _error_text(data: Sequence[Any], prose: str) -> str:
+    """Take only the error, because the rest of an answer may be private."""
+    return (_first(data, [*_ERRORS, "failure_reason", "status"]) or prose)[:300]
+
+
+def _params(data: Sequence[Any], paths: Mapping[str, Sequence[str]]) -> dict[str, str]:
+    return {param: value for param in paths if (value := _first(data, paths[param]))}
+
+
+def _values(data: Sequence[Any], paths: Sequence[str]) -> Iterator[object]:
+    found = (at_path(document, path) for path in paths for document in data)
+    return (v for v in found if v not in (None, "") and not isinstance(v, dict | list))
+
+
+def _first(data: Sequence[Any], paths: Sequence[str]) -> str:
+    return str(next(_values(data, paths), ""))
+
+
+def _matches(data: Sequence[Any], path: str, options: Sequence[str | bool]) -> bool:
+    wanted = [str(option).lower() for option in options]
+    return any(str(value).lower() in wanted for value in _values(data, [path]))
+
+
+def _any_matches(data: Sequence[Any], conditions: Mapping[str, list[str | bool]]) -> bool:
+    return any(_matches(data, *condition) for condition in conditions.items())
+
+
+class Tools:
+    """The shipped mappings and the user's, which replace those of the same name."""
+
+    def __init__(self, paths: Sequence[Path], checks: Mapping[str, Check] | None = None) -> None:
+        """With `checks`, the checks and parameters that the mappings name must be among them."""
+        self.shipped = _read(files(__package__) / "tools.yaml", checks)
+        self.own: dict[str, list[Tool]] = {}
+        for path in paths:
+            self.own |= _read(path, checks)
+        self.by_name = self.shipped | self.own
+        self.named = lru_cache(1024)(self._named)
+
+    def _named(self, name: str) -> list[Tool]:
+        """Servers and hosts add prefixes, so the longest name that this one ends with applies."""
+        keys = (key for key in self.by_name if re.search(rf"(^|[\W_]){re.escape(key)}$", name))
+        return self.by_name.get(max(keys, key=len, default=""), [])
+
+    def for_call(self, name: str, arguments: Any) -> Tool | None:
+        return next((tool for tool in self.named(name) if tool.applies_to(arguments)), None)
+
+
+def _read(file: Traversable, checks: Mapping[str, Check] | None) -> dict[str, list[Tool]]:
+    document = read_document(file)
+    if not isinstance(document, dict):
+        raise UsageError(f"{file.name}: give each tool's name, with its mapping below it")
+    tools = {}
+    for name, given in document.items():
+        try:
+            tools[str(name)] = [Tool.model_validate(each) for each in listed(given)]
+            for tool in tools[str(name)]:
+                if checks is not None and tool.check:
+                    _verify_names(tool, tool.check, checks)
+        except ValidationError as error:
+            raise UsageError(f"{file.name}: {explain(error, str(name))}") from None
+        except ValueError as error:
+            raise UsageError(f"{file.name}: {name}: {error}") from None
+    return tools
+
+
+def _verify_names(tool: Tool, check: str, checks: Mapping[str, Check]) -> None:
+    if check not in checks:
+        raise ValueError(unknown_name("check", check, checks))
+    for param in (*tool.arguments, *tool.answer, *tool.constants):
+        if param not in checks[check].params:
+            raise ValueError(unknown_name("parameter", param, checks[check].params))
