@@ -8,6 +8,8 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
+from msgspec import Struct
+
 from auditor.definition.schema import Param, Setting
 from auditor.model.errors import unknown_name
 from auditor.model.findings import Kind, Severity
@@ -23,8 +25,7 @@ RecordTypes = Mapping[str, type[Record]]
 FOREVER = "forever"
 
 
-@dataclass(frozen=True, slots=True)
-class Ref:
+class Ref(Struct, frozen=True):
     """`$name.field`, where the name is `claim`, `settings`, `sources` or a selection."""
 
     name: str
@@ -38,8 +39,7 @@ class First:
     options: tuple[object, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Condition:
+class Condition(Struct, frozen=True, cache_hash=True):
     """`field` compared with an operand: a literal, a `Ref` or a `First`."""
 
     field: str

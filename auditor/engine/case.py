@@ -1,6 +1,5 @@
 """One action in a run: what must be read for it, and the facts that its rules are decided on."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
 
@@ -12,7 +11,8 @@ from auditor.engine.doubts import NO_TIME
 from auditor.engine.facts import Fact, Facts, FoundRecords
 from auditor.engine.own_record import select_own
 from auditor.engine.parts import with_parts
-from auditor.engine.query import MaybeQuery, Query, build_query, in_other_accounts
+from auditor.engine.query import KnownCriteria, MaybeQuery, Query, build_query, in_other_accounts
+from auditor.engine.reading_plan import reading_steps
 from auditor.engine.select import select, unmet_count
 from auditor.engine.similar import similar_records
 from auditor.model.errors import BUGS
@@ -26,7 +26,7 @@ from auditor.model.values import NO_VALUE, Nothing, Unknown, unknown_from_bug
 
 class Case:
     __slots__ = (
-        *("_facts", "_queries", "_record"),
+        *("_criteria", "_facts", "_queries", "_record"),
         *("action", "clock", "evidence", "policy", "rule_policies"),
     )
 
@@ -48,12 +48,14 @@ class Case:
         self.clock = clock = clock or Clock(evidence.as_of(*self.policy.sources.values()))
         self._queries: dict[tuple[RuleGroup, Selection], Query | Fact] = {}
         self._facts: dict[RuleGroup, Facts] = {}
+        self._criteria: dict[RuleGroup, KnownCriteria] = {}
         # The groups share these, to have them in the check's order whichever each needs first.
         stale: dict[str, Unknown] = {}
         own: dict[str, Fact] = {}
         own_effects: dict[str, Fact] = {}
         for group in rule_policies.groups:
             on_time = claim.span.widened(group.policy.settle) if claim.timed else ALWAYS
+            self._criteria[group] = {}
             self._facts[group] = Facts(
                 claim, group.policy, evidence, clock, params, on_time, stale, {}, own, own_effects
             )
@@ -91,8 +93,12 @@ class Case:
 
     def wants(self, level: int) -> list[tuple[Stream, Want]]:
         """What the selections at this level, other than the action's own, need read."""
-        steps = self.rule_policies.at_level[level, False]
-        wants = [want for step in steps for want in self._wants(*step)]
+        wants = []
+        for group, widest, narrower in reading_steps(self.rule_policies, level):
+            if widest_wants := self._wants(group, widest):
+                wants += widest_wants
+            else:
+                wants += [want for each in narrower for want in self._wants(group, each)]
         primary = self.policy.check.primary
         if primary and level > primary.level:
             levels = range(level + 1) if level == primary.level + 1 else [level]
@@ -222,7 +228,8 @@ class Case:
             facts = self._resolve(group, selection.needs)
             if selection.fallback_for:
                 query = _preferred(selection, facts)
-            query = self._queries[group, selection] = query or build_query(selection, facts)
+            query = query or build_query(selection, facts, self._criteria[group])
+            self._queries[group, selection] = query
         return query
 
 
@@ -233,10 +240,12 @@ def _if_fresh(match: StoredRecord | None) -> Record | None:
 
 def _widest(wants: list[tuple[Stream, Want]]) -> list[tuple[Stream, Want]]:
     """Leave out each request that another for the same key and value includes."""
-    kept: dict[tuple[Stream, str, str], list[Want]] = defaultdict(list)
+    kept: dict[tuple[Stream, str, str], list[Want]] = {}
     for stream, want in wants:
-        others = kept[stream, want.key, want.value]
-        if not any(other.period.includes(want.period) for other in others):
+        others = kept.setdefault((stream, want.key, want.value), [])
+        if not others:
+            others.append(want)
+        elif not any(other.period.includes(want.period) for other in others):
             others[:] = [other for other in others if not want.period.includes(other.period)]
             others.append(want)
     return [(stream, want) for (stream, _, _), widest in kept.items() for want in widest]

@@ -106,7 +106,10 @@ class Facts(Struct, gc=False):
     def cite(self, selection: Selection, record: Record) -> tuple[str, ...]:
         stream = self.policy.streams[selection]
         assert isinstance(stream, Stream)
-        return tuple([stream.cite(part.id) for part in record.parts()])
+        cited: tuple[str, ...] = ()
+        for part in record.parts():
+            cited += (stream.cite(part.id),)
+        return cited
 
     def value(self, operand: Any) -> Any:
         """A plain value, a tuple of them, `Nothing`, `Unknown` or `NOT_GIVEN`."""
@@ -129,15 +132,23 @@ class Facts(Struct, gc=False):
             return self.policy.settings[field]
         if name == "sources":
             return field in self.policy.sources
-        values, gap = self.partial(name, field)
-        return gap or values
+        fact = self.found[name]
+        if type(fact) is FoundRecords:
+            values, gap = self._field_of_all(name, fact, field)
+            return gap or values
+        if isinstance(fact, NO_VALUE):
+            return fact
+        value = getattr(fact, field)
+        if value is None or (type(value) is tuple and not value):
+            title = self.policy.check.selections[name].title
+            return Nothing(f"the {title} has no {fact.label(field)}")
+        return value
 
     def flag(self, operand: Any) -> bool | Unknown:
         value = self.value(operand)
-        if isinstance(value, Unknown):
+        if isinstance(value, (bool, Unknown)):
             return value
-        is_unset = value is None or value is NOT_GIVEN or isinstance(value, Nothing)
-        return not is_unset and value is not False
+        return not (value is None or value is NOT_GIVEN or isinstance(value, Nothing))
 
     def first_known(self, values: First, kind: type[T]) -> T | None:
         """The first of the values that is known. It passes over selections that were not read."""
@@ -152,19 +163,15 @@ class Facts(Struct, gc=False):
     def partial(self, name: str, field: str) -> tuple[Any, Unknown | None]:
         """A selection's field as far as it is known, and why there may be more to it."""
         fact = self.found[name]
-        if isinstance(fact, NO_VALUE):
-            return ((), fact) if isinstance(fact, Unknown) else (fact, None)
         if type(fact) is FoundRecords:
-            return self._field_of_all(self.policy.check.selections[name], fact, field)
-        value = getattr(fact, field)
-        if value is None or (type(value) is tuple and not value):
-            title = self.policy.check.selections[name].title
-            return Nothing(f"the {title} has no {fact.label(field)}"), None
+            return self._field_of_all(name, fact, field)
+        value = self.field(name, field)
         return ((), value) if type(value) is Unknown else (value, None)
 
     def _field_of_all(
-        self, selection: Selection, found: FoundRecords, field: str
+        self, name: str, found: FoundRecords, field: str
     ) -> tuple[Any, Unknown | None]:
+        selection = self.policy.check.selections[name]
         values = [v for record in found.records for v in members(getattr(record, field))]
         gap = found.gap or next((v for v in values if isinstance(v, Unknown)), None)
         if found.number > len(found.records):

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from auditor.definition.check import Selection
 from auditor.definition.rule_policies import RuleGroup, RulePolicies
 from auditor.engine.case import Case
+from auditor.engine.reading_plan import reading_steps
 from auditor.model.errors import BUGS
 
 
@@ -21,8 +22,9 @@ def prefetch_for_judging(cases: Iterable[Case]) -> None:
 def prefetch_for_reading(cases: Iterable[Case], level: int, with_own: bool) -> None:
     for rule_policies, alike in _by_rule_policies(cases).items():
         own = rule_policies.at_level[level, True] if with_own else []
-        planned = rule_policies.at_level[level, False] + own
-        needed = {name for _, selection in planned for name in selection.needs}
+        planned = [(step.group, step.widest) for step in reading_steps(rule_policies, level)] + own
+        steps = rule_policies.at_level[level, False] + own
+        needed = {name for _, selection in steps for name in selection.needs}
         for group, selection in rule_policies.steps:
             if selection.name in needed:
                 _answer(alike, group, selection)

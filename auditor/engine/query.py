@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from decimal import Decimal
 from itertools import product
-from typing import cast, final
+from typing import final
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from auditor.definition.check import During, Ref, Selection
+from auditor.definition.check import Condition, During, Ref, Selection
 from auditor.engine.by_id import IdLookup, find_by_id, ids_given, own_period
 from auditor.engine.compare import Criterion, group_name, meets
 from auditor.engine.facts import NOT_GIVEN, Facts
@@ -66,6 +66,7 @@ class WindowFilter(Struct, frozen=True):
 class Query(Struct, frozen=True, gc=False):
     selection: Selection
     facts: Facts  # of the action that asks
+    evidence: Evidence
     stream: Stream
     by: list[list[Criterion]]
     where: list[Criterion]
@@ -75,10 +76,6 @@ class Query(Struct, frozen=True, gc=False):
     gap: Unknown | None  # why the period may be wrong
     wants: list[Want]  # its read requests: by key if it has one, and otherwise for its period
     keyed: bool
-
-    @property
-    def evidence(self) -> Evidence:
-        return self.facts.evidence
 
     def is_ongoing(self) -> bool:
         """Whether its period has yet to end, so that a record may still come."""
@@ -118,8 +115,14 @@ class Query(Struct, frozen=True, gc=False):
 
 MaybeQuery = Query | Nothing | Unknown  # a query, or why there is none
 
+# What conditions came to for one action's facts. Its selections often have the same ones.
+KnownCriteria = dict[tuple[Condition, ...], list[Criterion] | Nothing | Unknown]
 
-def build_query(selection: Selection, facts: Facts) -> MaybeQuery:
+
+def build_query(
+    selection: Selection, facts: Facts, known: KnownCriteria | None = None
+) -> MaybeQuery:
+    known = {} if known is None else known
     if selection.only_if is not None and (flag := facts.flag(selection.only_if)) is not True:
         return flag or Nothing(f"the {selection.title} are not looked for")
     stream, own = facts.policy.streams[selection], selection.mode == "own"
@@ -128,7 +131,9 @@ def build_query(selection: Selection, facts: Facts) -> MaybeQuery:
     by: list[list[Criterion]] = []
     absent = None
     for conditions in selection.by:
-        criteria = facts.criteria(conditions)
+        criteria = known.get(conditions)
+        if criteria is None:
+            criteria = known[conditions] = facts.criteria(conditions)
         if isinstance(criteria, list):
             by.append(criteria)
         elif isinstance(criteria, Unknown):
@@ -137,7 +142,9 @@ def build_query(selection: Selection, facts: Facts) -> MaybeQuery:
             absent = absent or criteria
     if absent and not by:
         return absent
-    where = facts.criteria(selection.where)
+    where = known.get(selection.where)
+    if where is None:
+        where = known[selection.where] = facts.criteria(selection.where)
     if not isinstance(where, list):
         return where
     period, gap = own_period(selection, facts) if own else ALWAYS, None
@@ -155,11 +162,12 @@ def build_query(selection: Selection, facts: Facts) -> MaybeQuery:
     return Query(
         selection,
         facts,
+        facts.evidence,
         stream,
         by,
         where,
         period,
-        _footprint(selection, stream, facts),
+        _footprint(selection, stream, facts) if selection.footprint else None,
         MatchKind.MANUAL if claim.origin in ("typed", "look") else MatchKind.EXCLUSIVE,
         gap,
         [Want(period=period)] if wants is None else wants,
@@ -184,8 +192,6 @@ def in_other_accounts(query: Query) -> list[Query]:
 
 
 def _footprint(selection: Selection, stream: Stream, facts: Facts) -> RecordFilter | None:
-    if not selection.footprint:
-        return None
     footprint = facts.policy.footprint.get(stream.source)
     if footprint is None and selection.unclaimed:
         return facts.policy.not_others.get(stream.source)
@@ -201,7 +207,8 @@ def _by_key(
         for key in criteria:
             if key.field == "id" or key.field in stream.type.keys:
                 values = members(key.operand)
-                wants += [Want(key.field, value, period, near, values[0]) for value in values]
+                for value in values:
+                    wants.append(Want(key.field, value, period, near, values[0]))
                 break
         else:
             return None
@@ -210,36 +217,41 @@ def _by_key(
 
 def _during(during: During, facts: Facts) -> tuple[Period, Unknown | None] | Nothing | Unknown:
     """The period, from as much of its bounds as is known."""
-    earliest, gap = _times(during.start or during.end, facts)
-    latest, end_gap = _times(during.end, facts) if during.start and during.end else (earliest, None)
+    span, gap = _span(during.start or during.end, facts)
+    end_span, end_gap = _span(during.end, facts) if during.start and during.end else (span, None)
     gap = gap or end_gap
-    if isinstance(earliest, Nothing):
-        return gap or earliest
-    if isinstance(latest, Nothing):
-        return gap or latest
-    before, after = _margin(during.before, facts), _margin(during.after, facts)
+    if isinstance(span, Nothing):
+        return gap or span
+    if isinstance(end_span, Nothing):
+        return gap or end_span
+    before = _NO_MARGIN if during.before is None else _margin(during.before, facts)
     if not isinstance(before, timedelta):
         return before
+    after = _NO_MARGIN if during.after is None else _margin(during.after, facts)
     if not isinstance(after, timedelta):
         return after
-    end = max(latest)
+    start = span.start if during.end else end_span.end
+    return period_around(during, start, end_span.end, before, after), gap
+
+
+def period_around(
+    during: During, start: datetime, end: datetime, before: timedelta, after: timedelta
+) -> Period:
+    """The period that `during` means, given the values of its operands."""
     if not during.start:
-        return Period(ALWAYS.start, end - before), gap
-    start = min(earliest) if during.end else end
-    # "The 24 hours up to" a time leaves out the instant exactly 24 hours before it.
-    looks_back = TICK if before and during.after is None else _NO_MARGIN
-    return Period(start - before + looks_back, end + after), gap
+        return Period(ALWAYS.start, end - before)
+    if before and during.after is None:
+        before -= TICK  # "The 24 hours up to" a time leaves out the instant 24 hours before it.
+    return Period(start - before, end + after)
 
 
 def _margin(operand: object, facts: Facts) -> timedelta | Nothing | Unknown:
-    margin = operand and facts.value(operand)
-    return _NO_MARGIN if margin is None or margin is NOT_GIVEN else cast(timedelta, margin)
+    margin: timedelta | Nothing | Unknown = facts.value(operand)
+    return _NO_MARGIN if margin is None or margin is NOT_GIVEN else margin
 
 
-def _times(
-    operands: Iterable[object], facts: Facts
-) -> tuple[list[datetime] | Nothing, Unknown | None]:
-    """The times that are known, and why there may be others."""
+def _span(operands: Iterable[object], facts: Facts) -> tuple[Period | Nothing, Unknown | None]:
+    """From the earliest to the latest of the times that are known, and why there may be others."""
     times: list[datetime] = []
     absent, gap = _NO_TIME, None
     for operand in operands:
@@ -255,4 +267,5 @@ def _times(
             times += [time for time in value if isinstance(time, datetime)]
         elif isinstance(value, Nothing):
             absent = value
-    return times or absent, gap
+    times.sort()
+    return Period(times[0], times[-1]) if times else absent, gap

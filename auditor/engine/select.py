@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Hashable
 from decimal import Decimal
 from functools import reduce
-from itertools import chain
 
 from msgspec.structs import replace
 
@@ -83,8 +82,10 @@ def describe_claimed_values(query: Query) -> str:
 def keyed_records(query: Query, period: Period) -> list[StoredRecord]:
     """The records under the query's keys, earliest first. Some may be outside `period`."""
     lookup = query.evidence.lookup
-    found = [lookup(query.stream, want.key, want.value, period) for want in query.wants]
-    return found[0] if len(found) == 1 else in_order(list(chain.from_iterable(found)))
+    found: list[StoredRecord] = []
+    for want in query.wants:
+        found += lookup(query.stream, want.key, want.value, period)
+    return found if len(query.wants) == 1 else in_order(found)
 
 
 def keyed_hits(query: Query, *, loose: bool = False) -> list[Hit]:
@@ -107,10 +108,16 @@ def _hits(candidates: list[StoredRecord], query: Query, loose: bool) -> list[Hit
     return hits
 
 
-def is_busy(query: Query) -> bool:
+def is_busy(query: Query, count: int) -> bool:
     """Whether so many records are under the query's keys that they are worth indexing."""
-    count = sum([query.evidence.count(query.stream, want) for want in query.wants])
     return count > BUSY and not query.stream.type.is_span()
+
+
+def count_under_keys(query: Query) -> int:
+    count = 0
+    for want in query.wants:
+        count += query.evidence.count(query.stream, want)
+    return count
 
 
 def _narrowed_by_equality(query: Query, keys: Hashable) -> list[StoredRecord]:
@@ -135,7 +142,9 @@ def _narrowed_by_equality(query: Query, keys: Hashable) -> list[StoredRecord]:
 def read_gap(query: Query) -> Unknown | None:
     """Why the query's answer may be incomplete. A failed read comes before any other cause."""
     source, facts, evidence = query.stream.source, query.facts, query.evidence
-    gaps = [query.gap, *[evidence.gap(query.stream, want) for want in query.wants]]
+    gaps = [query.gap]
+    for want in query.wants:
+        gaps.append(evidence.gap(query.stream, want))
     as_of = evidence.as_of(source)
     if as_of < evidence.now and as_of < min(facts.claim.at + facts.policy.settle, query.period.end):
         gaps.append(Unknown(f"{source} goes only up to {format_value(as_of)}", "lag"))
@@ -156,7 +165,10 @@ def unverified_match_doubt(stored: StoredRecord, query: Query) -> Unknown | None
 def _by_key(query: Query) -> FoundRecords:
     summed, gap = query.selection.total_of, read_gap(query)
     read_failed = gap is not None and gap.cause == "failed"
-    if not is_busy(query):
+    count = count_under_keys(query)
+    if not count:
+        return FoundRecords([], 0, _ZERO, query.period, gap)
+    if not is_busy(query, count):
         records, doubts = _sift(keyed_hits(query), query, read_failed)
         gap = gap or (doubts[0][1] if doubts else None)
         return FoundRecords(records, len(records), total_of(records, summed), query.period, gap)

@@ -2,7 +2,7 @@
 
 from auditor.engine.by_id import IdLookup
 from auditor.engine.query import Query
-from auditor.engine.select import Hit, is_busy, keyed_hits
+from auditor.engine.select import Hit, count_under_keys, is_busy, keyed_hits
 from auditor.model.time import ALWAYS
 
 
@@ -25,7 +25,7 @@ def is_searched_by_window(query: Query) -> bool:
     selection = query.selection
     if selection.incidental or selection.alternatives or query.period == ALWAYS:
         return False
-    return is_busy(query)
+    return is_busy(query, count_under_keys(query))
 
 
 def similar_records(query: Query, *, loose: bool) -> list[Hit]:

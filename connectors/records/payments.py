@@ -60,7 +60,7 @@ class Refund(Record, frozen=True, kw_only=True):
 
     @property
     def payment(self) -> str | None:
-        return next(iter(self.payments), None)
+        return self.payments[0] if self.payments else None
 
     @property
     def amounts(self) -> tuple[Money, ...]:

@@ -52,8 +52,9 @@ class Lister(Generic[Item]):
             return (h for h in hints() if not self.listed.covers(h.widened(MARGIN).until(now)))
 
         def pages() -> Pages[Item]:
-            for everything in dense_ranges(unlisted(), _FEW, timedelta.max):
-                yield from self._measure_page_span(everything.period.widened(MARGIN), now)
+            if self._page_span is None:
+                for everything in dense_ranges(unlisted(), _FEW, timedelta.max):
+                    yield from self._measure_page_span(everything.period.widened(MARGIN), now)
             if page_span := self._page_span:
                 ranges = list(dense_ranges(unlisted(), 1, max(page_span, MARGIN), page_span))
                 yield from self._read([(r.period.widened(MARGIN), r.size) for r in ranges], now)
