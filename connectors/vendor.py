@@ -10,11 +10,11 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
+from auditor.client.urls import safe_url
 from auditor.connectors.transport.recording import SECRET
 from auditor.model.errors import ReadError
 from auditor.model.reading import Connector
 from auditor.model.records import Record
-from auditor.model.urls import safe_url
 from auditor.model.validation import StrictModel
 
 if TYPE_CHECKING:

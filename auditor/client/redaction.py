@@ -3,7 +3,7 @@
 import json
 import os
 
-from auditor.model.redaction import HIDDEN, id_without_secrets, is_secret_name, without_secrets
+from .credentials import HIDDEN, id_without_secrets, is_secret_name, without_secrets
 
 _MAX_DETAIL = 2000
 _IDENTIFYING = ("action_id", "agent", "at", "check", "status")

@@ -4,18 +4,16 @@ import json
 import logging
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import Literal, get_args
 
-from auditor.client.redaction import redacted_report, scrubbed
-from auditor.client.server_client import ATTEMPT, LATE, OUTCOME, ServerClient, substitute_report
-from auditor.client.spool import Spool, spool_folder
-from auditor.model.errors import UsageError
-
-if TYPE_CHECKING:
-    import httpx
+from .errors import UsageError
+from .http_post import Response
+from .redaction import redacted_report, scrubbed
+from .server_client import ATTEMPT, LATE, OUTCOME, ServerClient, substitute_report
+from .spool import Spool, spool_folder
 
 Row = Mapping[str, object]
 IfUnreachable = Literal["hold", "proceed"]
@@ -31,6 +29,13 @@ _ADDRESS = re.compile(r"(?i)https?:|\w+://|([\w.-]{2,}|\[[\da-f:]+\]):\d+/?$")
 
 def as_text(value: object) -> str:
     return value.isoformat() if isinstance(value, datetime) else str(value)
+
+
+def held_message(reasons: Sequence[str]) -> str:
+    """What an agent is told in place of the result of a tool that did not run."""
+    if set(reasons) == {UNREACHABLE}:
+        return f"Not done: {UNREACHABLE}. Try again later."
+    return f"Not done: it is waiting for a person's approval, because {'; '.join(reasons)}."
 
 
 class Reporter:
@@ -109,11 +114,9 @@ class ServerReporter(Reporter):
 
     def check_destination(self) -> None:
         """A server that is down may come back, so only a refusal counts."""
-        import httpx
-
         try:
-            status = self._server.post(OUTCOME, "{}").status_code  # Our server answers 422.
-        except (httpx.HTTPError, OSError) as error:
+            status = self._server.post(OUTCOME, "{}").status  # Our server answers 422.
+        except OSError as error:
             log.error("auditor cannot reach its server yet: %s", scrubbed(repr(error)))
             return
         if status in (401, 403):
@@ -133,7 +136,7 @@ class ServerReporter(Reporter):
         delivered = 0
         for path, text in spool.reports():
             response = self._post(LATE, text) if _is_json_object(text) else None
-            if response is None or response.status_code in _NEVER_ACCEPTED:
+            if response is None or response.status in _NEVER_ACCEPTED:
                 cause = response.text[:300] if response else "it is not a report"
                 log.error("auditor cannot deliver %s: %s", spool.set_aside(path), cause)
             else:
@@ -175,7 +178,7 @@ class ServerReporter(Reporter):
 
     def _send_attempt(self, text: str) -> list[str]:
         response = self._post(ATTEMPT, text)
-        if response.status_code == 409:
+        if response.status == 409:
             return [response.json()["error"]]
         answer = _require_success(response).json()
         if answer["decision"] == "allow":
@@ -184,26 +187,26 @@ class ServerReporter(Reporter):
 
     def _send_outcome(self, text: str) -> None:
         response = self._post(OUTCOME, text)
-        if response.status_code == 404:  # The attempt never arrived.
+        if response.status == 404:  # The attempt never arrived.
             response = self._post(LATE, text)
         _check_recorded(response)
 
-    def _post(self, route: str, text: str) -> "httpx.Response":
+    def _post(self, route: str, text: str) -> Response:
         response = self._server.post(route, text)
-        if response.status_code in _UNREADABLE:  # A malformed report must not evade the guard.
+        if response.status in _UNREADABLE:  # A malformed report must not evade the guard.
             refused = scrubbed(redacted_report(text, self._token))
             log.error("auditor's server refused %s: %s", refused, scrubbed(response.text))
             return self._server.post(route, substitute_report(text, response.json()["error"]))
         return response
 
 
-def _require_success(response: "httpx.Response") -> "httpx.Response":
-    if not response.is_success:
-        raise OSError(f"the server answered {response.status_code}: {response.text[:300]}")
+def _require_success(response: Response) -> Response:
+    if not 200 <= response.status < 300:
+        raise OSError(f"the server answered {response.status}: {response.text[:300]}")
     return response
 
 
-def _check_recorded(response: "httpx.Response") -> None:
+def _check_recorded(response: Response) -> None:
     """The status is not enough, since a proxy's own page may have the status 200."""
     if _require_success(response).json().get("recorded") is not True:
         raise OSError("the answer does not say that the report was recorded")

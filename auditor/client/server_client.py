@@ -1,20 +1,15 @@
 """An agent's requests to `auditor serve`."""
 
 import json
-import os
 import time
 from collections.abc import Callable
-from functools import cache
 from hashlib import sha256
-from typing import TYPE_CHECKING
 
-from auditor.model.errors import UsageError
-from auditor.model.redaction import without_secrets
-from auditor.model.urls import safe_url
-from auditor.model.user_agent import USER_AGENT
-
-if TYPE_CHECKING:
-    import httpx
+from .credentials import without_secrets
+from .errors import UsageError
+from .http_post import Response, post
+from .urls import safe_url
+from .user_agent import USER_AGENT
 
 ATTEMPT, OUTCOME, LATE = "", "/outcome", "/late"  # the routes, below /v1/actions
 _PAUSES = (0.05, 0.25)  # seconds before each retry
@@ -35,25 +30,28 @@ class ServerClient:
         if not (self._token.isascii() and self._token.isprintable()):
             raise UsageError("the agent's token must be one line of ASCII")
 
-    def post(self, route: str, text: str) -> "httpx.Response":
+    def post(self, route: str, text: str) -> Response:
         """A repeat is harmless, so a broken connection or a server error is retried."""
-        import httpx
-
         self.check_settings()
         for pause in _PAUSES:
             try:
                 response = self._post_once(route, text)
-                if response.status_code < 500:
+                if response.status < 500:
                     return response
-            except (httpx.NetworkError, httpx.RemoteProtocolError):
+            except TimeoutError:  # Another try would keep the agent waiting as long again.
+                raise
+            except OSError:
                 pass
             time.sleep(pause)
         return self._post_once(route, text)
 
-    def _post_once(self, route: str, text: str) -> "httpx.Response":
-        headers = {"Authorization": f"Bearer {self._token}", "Content-Type": "application/json"}
-        client = _client(self.url, os.getpid())
-        response = client.post(f"{self.url}/v1/actions{route}", content=text, headers=headers)
+    def _post_once(self, route: str, text: str) -> Response:
+        headers = {
+            "Authorization": f"Bearer {self._token}",
+            "Content-Type": "application/json",
+            "User-Agent": USER_AGENT,
+        }
+        response = post(f"{self.url}/v1/actions{route}", text, headers)
         if guard := response.headers.get("Auditor-Guard"):
             self._on_guard(guard != "off")
         return response
@@ -72,17 +70,3 @@ def substitute_report(text: str, problem: str) -> str:
     lines = {name: ascii(value).strip("'\"") for name, value in texts.items()}
     lines["target"] = f"{lines['target'][:200]} {sha256(lines['target'].encode()).hexdigest()[:12]}"
     return json.dumps(kept | {name: line[:300] for name, line in lines.items()})
-
-
-@cache
-def _client(url: str, process: int) -> "httpx.Client":
-    """Each process has its own client, because a fork must not share its parent's connections."""
-    import httpx
-
-    secure = url.lower().startswith("https:")
-    return httpx.Client(
-        headers={"User-Agent": USER_AGENT},
-        timeout=httpx.Timeout(30, connect=2),
-        trust_env=secure,
-        verify=secure,
-    )

@@ -9,9 +9,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal, Required, TypedDict, TypeVar, Unpack
 
-from auditor.client.check_holds import CheckHolds
-from auditor.client.reporters import UNREACHABLE, IfUnreachable, Reporter, log, reporter_for
-from auditor.model.redaction import holds_secret
+from .credentials import holds_secret
+from .postconditions import CheckHolds
+from .reporters import UNREACHABLE, IfUnreachable, Reporter, log, reporter_for
 
 Status = Literal[
     "succeeded", "precondition_failed", "execution_failed", "postcondition_failed", "deferred"
@@ -20,7 +20,16 @@ Step = Callable[..., Any]
 T = TypeVar("T")
 
 
-class Plan(TypedDict, total=False):
+class Destination(TypedDict, total=False):
+    """Where reports go, and as whom. Each has an environment variable as its default."""
+
+    agent: str
+    report_to: str | Path | Reporter
+    token: str
+    if_unreachable: IfUnreachable
+
+
+class Plan(Destination, total=False):
     """Postconditions, `rollback` and `late_params` are given the work's result, if they take it."""
 
     work: Required[Step]
@@ -33,10 +42,6 @@ class Plan(TypedDict, total=False):
     rollback: Step | None
     late_params: Step
     action_id: str
-    agent: str
-    report_to: str | Path | Reporter
-    token: str
-    if_unreachable: IfUnreachable
 
 
 @dataclass(frozen=True)

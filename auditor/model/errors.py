@@ -3,12 +3,10 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from auditor.client.errors import UsageError as UsageError
+
 # The errors that a bug in the auditor raises. They leave rules undecided, and the run goes on.
 BUGS = (ArithmeticError, AssertionError, AttributeError, LookupError, TypeError, ValueError)
-
-
-class UsageError(Exception):
-    """Bad usage, settings or check file: nothing was audited."""
 
 
 class BusyError(Exception):

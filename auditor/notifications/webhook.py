@@ -8,11 +8,11 @@ from urllib.parse import urlsplit
 import httpx
 from httpx_retries import Retry, retry_request
 
+from auditor.client.urls import safe_url
 from auditor.config.settings import Webhook
 from auditor.connectors.transport.client import LimitedClient
 from auditor.connectors.transport.stack import MAX_RETRY_WAIT
 from auditor.model.errors import ReadError
-from auditor.model.urls import safe_url
 
 
 class DeliveryError(Exception):

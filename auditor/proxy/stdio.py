@@ -12,7 +12,7 @@ from subprocess import PIPE, Popen
 from threading import Lock, Thread
 from typing import IO, Any, NamedTuple
 
-from auditor.client.reporters import UNREACHABLE, Reporter, log
+from auditor.client.reporters import Reporter, held_message, log
 from auditor.model.errors import BUGS, UsageError
 from auditor.rows import at_path, listed
 from auditor.traces.answers import Answer
@@ -47,9 +47,7 @@ class _Calls:
         reasons = [reason for message in messages for reason in self._attempt(message)]
         if not reasons:
             return None
-        text = f"Not done: it is waiting for a person's approval, because {'; '.join(reasons)}."
-        if set(reasons) == {UNREACHABLE}:
-            text = f"Not done: {UNREACHABLE}. Try again later."
+        text = held_message(reasons)
         content = [{"type": "text", "text": text}]
         result = {"content": content, "isError": True, "resultType": "complete"}
         ids = [message["id"] for message in messages if "id" in message and "method" in message]

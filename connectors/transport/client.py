@@ -12,9 +12,9 @@ from typing import Any
 
 import httpx
 
+from auditor.client.urls import is_loopback
+from auditor.client.user_agent import USER_AGENT
 from auditor.model.errors import ReadError
-from auditor.model.urls import is_loopback
-from auditor.model.user_agent import USER_AGENT
 
 MAX_REPLY_BYTES = 32 << 20  # bytes, both as sent and once decompressed
 # Parsed JSON takes far more memory than its text, if its values are small.

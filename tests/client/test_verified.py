@@ -272,13 +272,13 @@ def test_an_outcome_is_kept_though_its_attempt_never_arrived(served):
     assert [row["status"] for row in server.listed("ledger")] == ["succeeded"]
 
 
-def test_the_client_loads_only_the_standard_library_and_the_model():
+def test_the_client_loads_only_the_standard_library():
     code = "import sys; old = {*sys.modules}; from auditor import guard_verified; "
     code += "print(*sys.modules.keys() - old)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "auditor.client.verified" in loaded
     assert {name.split(".")[0] for name in loaded} - sys.stdlib_module_names == {"auditor"}
-    assert {name.split(".")[1] for name in loaded if "auditor." in name} == {"client", "model"}
+    assert {name.split(".")[1] for name in loaded if "auditor." in name} == {"client"}
 
 
 def test_a_check_as_a_postcondition_uses_the_agent_in_the_environment(support, monkeypatch):

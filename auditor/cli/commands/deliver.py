@@ -1,7 +1,6 @@
 from pathlib import Path
 from typing import Annotated
 
-import httpx
 from typer import Argument, Option
 
 from auditor.cli.terminal import INCOMPLETE, OK, tell
@@ -25,6 +24,6 @@ def deliver(
     spool = Spool(folder) if folder else reporter.spool
     try:
         print(f"Reports delivered: {reporter.deliver(spool):,}.")
-    except (httpx.HTTPError, OSError, ValueError) as error:
+    except (OSError, ValueError) as error:
         tell(f"Reports are still waiting in {spool.folder}: {error}")
     return INCOMPLETE if spool.waiting() else OK
