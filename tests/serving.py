@@ -50,7 +50,7 @@ class Server:
             self._errors = os.fdopen(os.dup(pipe.fileno()))
         said = self._errors.readline()
         assert said.startswith("Listening"), said + self._errors.read()
-        self.url = re.search(r"http://[\d.:]+", said)[0]
+        self.url = re.search(r"https?://[\d.:]+", said)[0]
         self.client = httpx.Client(base_url=self.url, trust_env=False, verify=False, timeout=60)
         return self
 

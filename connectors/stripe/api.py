@@ -27,6 +27,7 @@ from auditor.connectors.transport.signing import fixed
 from auditor.connectors.vendor import ConnectorContext
 from auditor.model.errors import ReadError
 
+API_VERSION = "2026-12-16.endive"  # Each release of the SDK would otherwise ask for its own.
 MAX_SEARCH_CLAUSES = 10
 WITH_CHARGE = {"expand": ["data.charge"]}
 
@@ -76,6 +77,7 @@ class Api:
         self._sdk = stripe.StripeClient(
             key,
             stripe_account=options.account,
+            stripe_version=API_VERSION,
             base_addresses={"api": url, "connect": url, "files": url, "meter_events": url},
             http_client=self._relay,
         )

@@ -6,14 +6,16 @@ import shlex
 import shutil
 import subprocess
 import sys
-import sysconfig
+from pathlib import Path
 
 import pytest
+import typer
 
 from auditor.cli.app import COMMANDS
 from auditor.config.catalogue import shipped
 from auditor.model.findings import COLUMNS
 from tests.harness import ROOT
+from tests.installing import git_url, install
 
 
 def run(*command, **options):
@@ -22,18 +24,12 @@ def run(*command, **options):
 
 @pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 def test_the_demo_and_the_readmes_example_work_when_installed(tmp_path):
-    source, site = tmp_path / "source", tmp_path / "site"
-    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "__pycache__", "*.egg-info"))
-    git = ["git", "-C", source, "-c", "user.name=test", "-c", "user.email=test@localhost"]
-    for step in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "All"]):
-        run(*git, *step, check=True)
-    offline = ["--no-index", "--no-deps", "--no-build-isolation", "--no-compile"]
-    offline += ["--target", site]
-    run(sys.executable, "-m", "pip", "install", *offline, f"git+{source.as_uri()}", check=True)
+    site = tmp_path / "site"
+    install(git_url(tmp_path / "source"), site)
     assert [p.name for p in site.iterdir() if "." not in p.name and p.name != "bin"] == ["auditor"]
 
     # -S keeps the checkout's editable install out of sight.
-    env = os.environ | {"PYTHONPATH": f"{site}{os.pathsep}{sysconfig.get_path('purelib')}"}
+    env = os.environ | {"PYTHONPATH": f"{site}{os.pathsep}{Path(typer.__file__).parents[1]}"}
     env["TMPDIR"] = str(tmp_path)
     auditor = [sys.executable, "-S", "-m", "auditor"]
     demo = run(*auditor, "demo", env=env)
