@@ -64,3 +64,9 @@ def test_an_action_is_not_cacheable_once_its_watch_ends(world):
         actions = Actions(db)
         assert actions.cacheable(actions.active(), watch_ends - HOUR)
         assert not actions.cacheable(actions.active(), watch_ends)
+
+
+def test_a_record_has_any_number_of_matches_but_only_one_that_is_exclusive(db):
+    matches = [(action, strength) for strength in (0, 1, 2) for action in (strength, strength + 3)]
+    db.executemany("INSERT OR IGNORE INTO backing VALUES (?, 'refund', 7, ?)", matches)
+    assert db.column("SELECT strength FROM backing ORDER BY 1") == [0, 0, 1, 1, 2]

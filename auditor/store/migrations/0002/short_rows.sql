@@ -74,12 +74,3 @@ SELECT
     json_extract(rule.value, '$.evidence') AS evidence
 FROM actions
 JOIN full_history ON full_history.id = actions.judgement, json_each(full_history.rules) AS rule;
-
--- The index is read backwards, so that a new finding goes at the end of a page and fills it.
-DROP INDEX findings_worst_first;
-CREATE INDEX findings_worst_first ON findings (
-    NOT (review IS NULL OR review = 'reopened') DESC,
-    instr('FAIL UNKNOWN PENDING PASS', verdict) DESC,
-    instr('critical high medium low', severity) DESC,
-    acted_at
-);
