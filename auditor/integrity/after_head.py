@@ -1,11 +1,18 @@
 """What was written to a database after some head of its chain."""
 
+from collections import Counter, defaultdict
+from itertools import starmap
+from typing import Any
+
 import msgspec
 
-from auditor.store.database import Database
+from auditor.integrity.sealed_rows import hashed_rows, table_named
+from auditor.store.chain import Changes, split_hashes
+from auditor.store.database import Database, json_list
+from auditor.store.links import Link
 
 _CHANGED_VERDICTS = """
-WITH later_history AS (SELECT id FROM later WHERE name = 'history')
+WITH later_history AS (SELECT value FROM json_each(?))
 SELECT action_id, agent,
     (SELECT verdict FROM history WHERE action = a.id AND id NOT IN later_history
         ORDER BY id DESC LIMIT 1) AS was,
@@ -15,8 +22,13 @@ AND was IS NOT now ORDER BY was IS NOT 'FAIL', id
 """
 _REVIEWS = """
 SELECT action_id, agent, decision, by FROM reviews r JOIN actions a ON a.id = action
-WHERE r.id IN (SELECT id FROM later WHERE name = 'reviews') ORDER BY r.id
+WHERE r.id IN (SELECT value FROM json_each(?)) ORDER BY r.id
 """
+_REWRITTEN = """
+SELECT action_id, agent, (SELECT verdict FROM history WHERE id = judgement) FROM actions
+WHERE id IN (SELECT action FROM history WHERE id IN (SELECT value FROM json_each(?))) ORDER BY id
+"""
+_REMOVAL = "SELECT kind, at, by, reason FROM removals WHERE id = ?"
 
 
 class VerdictChange(msgspec.Struct):
@@ -33,30 +45,87 @@ class LaterReview(msgspec.Struct):
     by: str
 
 
-class AfterHead(msgspec.Struct):
+class LaterRemoval(msgspec.Struct):
+    kind: str  # erase or prune
+    at: str
+    by: str
+    reason: str
+    removed_judgements: int
+
+
+class RewrittenFinding(msgspec.Struct):
+    """An erasure has rewritten a judgement of it, so the head no longer vouches for that."""
+
+    action_id: str
+    agent: str
+    verdict: str | None
+
+
+class AfterHead(msgspec.Struct, omit_defaults=True):
     links: int
     runs: int  # finished runs only
     reports: int
     new_findings: int
     changed_verdicts: list[VerdictChange]
     reviews: list[LaterReview]
+    removals: list[LaterRemoval] = []
+    rewritten: list[RewrittenFinding] = []
 
 
-def after_head(db: Database, head_link: int) -> AfterHead:
-    """`Verification` calls this, while its temporary table `changes` lists the chain's changes."""
-    sql = "SELECT count(*), count(run_id) FROM chain WHERE id > ?"
-    [(links, runs)] = db.execute(sql, (head_link,))
-    db.create_function("row_id", 1, lambda key: msgspec.msgpack.decode(key)[0])
-    with db.temporary_table("later", "(name, id, PRIMARY KEY (name, id)) WITHOUT ROWID"):
-        # A row is dated by the link that sealed it, because a forger can choose its id and time.
-        db.execute(
-            "INSERT INTO later SELECT name, row_id(key) FROM changes"
-            " WHERE name IN ('history', 'ledger', 'reviews') AND before = x''"
-            " GROUP BY 1, 2 HAVING min(link) > ?",
-            (head_link,),
+class LaterLinks:
+    """A row is dated by the link that sealed it, because a forger can choose its id and time."""
+
+    def __init__(self) -> None:
+        self._links = self._runs = self._reports = 0
+        self._removed_judgements: Counter[int] = Counter()  # by removal
+        self._inserted: dict[str, set[bytes]] = defaultdict(set)
+        self._rewritten: dict[str, set[bytes]] = defaultdict(set)
+        self._locators: dict[str, set[int]] = defaultdict(set)
+
+    def note(self, link: Link, changes: Changes) -> None:
+        self._links += 1
+        self._runs += link.run_id is not None
+        if ledger := changes.tables.get("ledger"):
+            self._reports += len(ledger.steps) - ledger.updated
+        if changes.removal is not None:
+            history = changes.tables.get("history")
+            self._removed_judgements[changes.removal] += history.deleted if history else 0
+        for name in changes.tables.keys() & {"history", "reviews"}:
+            own, inserted = changes.tables[name], self._inserted[name]
+            before, after = split_hashes(own.before), split_hashes(own.after)
+            self._locators[name].update(own.locators)
+            inserted.update(after[own.updated :])
+            for old, new in zip(before, after[: own.updated], strict=False):
+                if old in inserted:
+                    inserted.add(new)
+                elif changes.removal is not None:
+                    self._rewritten[name].add(new)
+
+    def summary(self, db: Database, trusts_locators: bool) -> AfterHead:
+        """The locators can be trusted only if every later row has been found by them."""
+
+        def rows(sql: str, table: str, wanted: set[bytes]) -> list[Any]:
+            ids = []
+            locators = self._locators[table] if trusts_locators else None
+            for batch, hashes in hashed_rows(db, table_named(table), locators) if wanted else ():
+                ids += [row[0] for row, hash in zip(batch, hashes, strict=True) if hash in wanted]
+            return db.execute(sql, (json_list(ids),)).fetchall()
+
+        verdicts = rows(_CHANGED_VERDICTS, "history", self._inserted["history"])
+        changed = [change for change in starmap(VerdictChange, verdicts) if change.was]
+        reviews = rows(_REVIEWS, "reviews", self._inserted["reviews"])
+        rewritten = rows(_REWRITTEN, "history", self._rewritten["history"])
+        return AfterHead(
+            links=self._links,
+            runs=self._runs,
+            reports=self._reports,
+            new_findings=len(verdicts) - len(changed),
+            changed_verdicts=changed,
+            reviews=list(starmap(LaterReview, reviews)),
+            removals=[
+                LaterRemoval(kind, at, by, reason, removed)
+                for id, removed in self._removed_judgements.items()
+                for kind, at, by, reason in db.execute(_REMOVAL, (id,))
+            ],
+            rewritten=list(starmap(RewrittenFinding, rewritten)),
         )
-        reports = db.value("SELECT count(*) FROM later WHERE name = 'ledger'")
-        verdicts = [VerdictChange(*row) for row in db.execute(_CHANGED_VERDICTS)]
-        reviews = [LaterReview(*row) for row in db.execute(_REVIEWS)]
-    changed = [change for change in verdicts if change.was]
-    return AfterHead(links, runs, reports, len(verdicts) - len(changed), changed, reviews)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
@@ -14,7 +14,7 @@ from auditor.integrity.verify_chain import Verification
 from auditor.model.errors import UsageError
 from auditor.model.private_files import OWNER_ONLY
 from auditor.store import chain
-from auditor.store.database import open_as_it_is, snapshot
+from auditor.store.database import Database, json_list, open_as_it_is, snapshot
 from auditor.store.digest_key import KeyFile
 
 _NAME = re.compile(r"(?P<stem>.*)-\d{8}T\d{6}Z-(?P<head>[0-9a-f]{16}|)\.db")
@@ -25,12 +25,14 @@ class Backup(NamedTuple):
     head: str
     problem: str | None  # if there is one, no old copy was removed
     removed: int = 0
+    since: str | None = None  # the head after which it was verified, if not all of it was
 
 
-def back_up(database: Path, folder: Path, keep: int, now: datetime) -> Backup:
+def back_up(database: Path, folder: Path, keep: int, now: datetime, only_new: bool) -> Backup:
     """An old copy is removed only when the new one is sound and holds all of its history.
 
     The copy has the format that the database has, so a backup can be made before a migration.
+    With `only_new`, it is verified only since the latest copy, and no old copy is removed.
     """
     with closing(open_as_it_is(database)) as db, _draft_folder(folder) as drafts:
         earlier = dict(sorted(_copies(folder, database.stem)))
@@ -40,8 +42,10 @@ def back_up(database: Path, folder: Path, keep: int, now: datetime) -> Backup:
             db.backup(target)  # in one step, so from one snapshot, and no writer waits
         with closing(snapshot(draft)) as copy:
             head = chain.head(copy)
-            problems = Verification(copy, key_file=KeyFile(database)).problems(limit=1)
-            heads = set(copy.column("SELECT substr(hash, 1, 16) FROM chain"))
+            heads = _heads_among(copy, earlier.values())
+            since = heads.get(earlier[max(earlier)]) if only_new and earlier else None
+            verification = Verification(copy, since, KeyFile(database), only_new=True)
+            problems = verification.problems(limit=1)
         with draft.open("rb+") as file:
             os.fsync(file.fileno())
         path = folder / f"{database.stem}-{now.astimezone(UTC):%Y%m%dT%H%M%SZ}-{head[:16]}.db"
@@ -53,10 +57,18 @@ def back_up(database: Path, folder: Path, keep: int, now: datetime) -> Backup:
     if earlier and (last := max(earlier)) not in superseded:
         why = f"it lacks history that {last.name} has, so it was replaced, restored or cut short."
         return Backup(path, head, why)
+    if verification.only_new:  # an edit of an earlier row would be in this copy, and not in those
+        return Backup(path, head, None, since=since)
     spare = [old for old in reversed(superseded) if old != path][keep - 1 :]
     for old in spare:
         old.unlink(missing_ok=True)
     return Backup(path, head, None, len(spare))
+
+
+def _heads_among(db: Database, beginnings: Iterable[str]) -> dict[str, str]:
+    """The hashes of the chain that begin in one of these ways, by their beginnings."""
+    sql = "SELECT substr(hash, 1, 16) AS start, hash FROM chain WHERE start IN"
+    return dict(db.execute(f"{sql} (SELECT value FROM json_each(?))", (json_list(beginnings),)))
 
 
 def _draft_folder(folder: Path) -> TemporaryDirectory[str]:

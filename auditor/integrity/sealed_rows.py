@@ -1,109 +1,83 @@
 """Comparing the rows in the tables with those that the chain has sealed.
 
 Each state of a row that the chain has sealed must have been replaced by a later link, or be in its
-table now, and the table may hold nothing else. Sorting all the hashes shows any that break this.
-`Verification` calls these checks while its temporary table `changes` lists the chain's changes.
+table now, and the table may hold nothing else.
 """
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+import secrets
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 
-import msgspec
+from auditor.store.chain import HASH_LENGTH, Row, Table, TableChanges, split_hashes
+from auditor.store.database import Database, json_list
+from auditor.store.schema import our_tables
 
-from auditor.model.digests import DigestKey
-from auditor.store.chain import Table
-from auditor.store.database import Database
-from auditor.store.schema import DIGEST_COLUMNS, our_tables
-
-_APPEND_ONLY = (
-    *("ledger", "history", "shared_texts", "reviews"),
-    *("policies", "settings", "record_versions"),
-)
-# The columns that help a person to recognise a row, besides its key.
-_KNOWN_BY = {"ledger": ["action_id"], "actions": ["action_id"], "records": ["id"]}
-_OUTSIDE = "outside the auditor"
+_PRIME = 2**130 - 5
 
 
-def rewritten_rows(db: Database, key: DigestKey | None) -> Iterator[str]:
-    """The only change allowed to an append-only row is the migration's keying of its digests."""
-    rewritten = db.execute(
-        "SELECT link, name, before FROM changes WHERE before != x''"
-        f" AND name IN ({', '.join('?' * len(_APPEND_ONLY))})",
-        _APPEND_ONLY,
-    ).fetchall()
-    unkeyed = set(_hashes_before_keying(db, key)) if rewritten and key else set()
-    for link, name, before in rewritten:
-        if before not in unkeyed:
-            row = msgspec.json.encode(_key_of(db, before)).decode()
-            yield f"The {name} row {row} was changed by chain row {link}, but is append-only."
+class AllRows:
+    """Checks every row, in constant memory.
+
+    Each side of the comparison is reduced to the product of (point - hash) over its hashes, modulo
+    a prime. The point is drawn at random now, so a forger cannot make different hashes agree.
+    """
+
+    def __init__(self) -> None:
+        self._point = secrets.randbelow(_PRIME)
+        self._sealed: dict[str, int] = defaultdict(lambda: 1)
+        self._accounted_for: dict[str, int] = defaultdict(lambda: 1)
+
+    def note(self, table: str, changes: TableChanges, is_new: bool) -> None:
+        self._multiply(self._sealed, table, split_hashes(changes.after))
+        self._multiply(self._accounted_for, table, split_hashes(changes.before))
+
+    def _multiply(self, products: dict[str, int], table: str, hashes: Iterable[bytes]) -> None:
+        product, point = products[table], self._point
+        for hash in map(int.from_bytes, hashes):
+            product = product * (point - hash) % _PRIME
+        products[table] = product
+
+    def differs(self, db: Database, table: Table) -> bool:
+        for _, hashes in hashed_rows(db, table):
+            self._multiply(self._accounted_for, table.name, hashes)
+        return self._sealed[table.name] != self._accounted_for[table.name]
 
 
-def _hashes_before_keying(db: Database, key: DigestKey) -> Iterator[bytes]:
-    for table in our_tables():
-        if table.name in _APPEND_ONLY and table.name in DIGEST_COLUMNS:
-            for row in db.execute(table.select):
-                plain = tuple(key.plain(v) if isinstance(v, str) else v for v in row)
-                if plain != row:
-                    yield table.hash(plain)
+class NewRows:
+    """Checks the rows that were sealed after a head, and only counts the others."""
+
+    def __init__(self) -> None:
+        self._counts: Counter[str] = Counter()
+        self._sealed: dict[str, set[bytes]] = defaultdict(set)
+        self.locators: dict[str, set[int]] = defaultdict(set)
+
+    def note(self, table: str, changes: TableChanges, is_new: bool) -> None:
+        self._counts[table] += (len(changes.after) - len(changes.before)) // HASH_LENGTH
+        if is_new:
+            self._sealed[table].difference_update(split_hashes(changes.before))
+            self._sealed[table].update(split_hashes(changes.after))
+            self.locators[table].update(changes.locators)
+
+    def differs(self, db: Database, table: Table) -> bool:
+        if missing := self._sealed[table.name]:
+            for _, hashes in hashed_rows(db, table, self.locators[table.name]):
+                missing.difference_update(hashes)
+        count = db.value(f"SELECT count(*) FROM main.{table.name}")
+        return bool(missing) or count != self._counts[table.name]
 
 
-def unbalanced_rows(db: Database) -> Iterator[str]:
-    """A hash counts 1 when it is sealed, and -1 when it is replaced or is found in its table."""
-    with db.temporary_table("present", "(hash)"):
-        for table in our_tables():
-            hashes = ((table.hash(row),) for row in db.execute(table.select))
-            db.executemany("INSERT INTO present VALUES (?)", hashes)
-        totals = db.execute(
-            "SELECT hash, sum(n), max(name), max(link) FROM ("
-            " SELECT after AS hash, 1 AS n, name, NULL AS link FROM changes WHERE after != x''"
-            " UNION ALL SELECT before, -1, name, link FROM changes WHERE before != x''"
-            " UNION ALL SELECT hash, -1, NULL, NULL FROM present) GROUP BY hash HAVING sum(n)"
-        ).fetchall()
-    unsealed = {hash for hash, total, _, _ in totals if total < 0}
-    for table in our_tables() if totals else ():
-        missing = [hash for hash, total, name, _ in totals if total > 0 and name == table.name]
-        yield from _changed_rows(db, table, missing, unsealed)
-    for _, total, name, link in totals:
-        if total < 0 and link:
-            yield f"A row of {name} was added or edited {_OUTSIDE}, before chain row {link}."
+def hashed_rows(
+    db: Database, table: Table, locators: Iterable[int] | None = None
+) -> Iterator[tuple[list[Row], list[bytes]]]:
+    """The table's rows with their hashes, in batches. With `locators`, others may be left out."""
+    if locators is None or table.locator is None:
+        rows = db.execute(table.select)
+    else:
+        sql = f"{table.select} WHERE {table.locator} IN (SELECT value FROM json_each(?))"
+        rows = db.execute(sql, (json_list(locators),))
+    while batch := rows.fetchmany(2000):
+        yield batch, table.hashes(batch)
 
 
-def _changed_rows(
-    db: Database, table: Table, missing: list[bytes], unsealed: set[bytes]
-) -> Iterator[str]:
-    """`missing` are sealed hashes that no row has, and `unsealed` are the reverse."""
-    unsealed_rows = {
-        row[: table.key_length]: _describe(table, row)
-        for row in db.execute(table.select)
-        if table.hash(row) in unsealed
-    }
-    has_key = " AND ".join(f"{column} = ?" for column in table.columns[: table.key_length])
-    for key in (_key_of(db, hash) for hash in missing):
-        if key in unsealed_rows:
-            yield f"{unsealed_rows.pop(key)} was edited {_OUTSIDE}."
-        elif len(key) != table.key_length:
-            yield f"A row of {table.name} was changed {_OUTSIDE} more than once."
-        elif row := db.execute(f"{table.select} WHERE {has_key}", key).fetchone():
-            yield f"{_describe(table, row)} was edited {_OUTSIDE}, and written again since."
-        else:
-            yield f"{_describe(table, key)} was deleted {_OUTSIDE}."
-    yield from (f"{row} was added or edited {_OUTSIDE}." for row in unsealed_rows.values())
-
-
-def _key_of(db: Database, hash: bytes) -> tuple[Any, ...]:
-    """The key of the row that was sealed with this hash. Only its first change gives that."""
-    db.execute("CREATE INDEX IF NOT EXISTS temp.by_after ON changes (after)")
-    found = db.execute(
-        "WITH RECURSIVE states (hash) AS (VALUES (?) UNION SELECT before FROM states"
-        " JOIN changes ON after = hash WHERE before != x'')"
-        " SELECT key FROM states JOIN changes ON after = hash WHERE before = x''",
-        (hash,),
-    ).fetchone()
-    key = found and msgspec.msgpack.decode(found[0])
-    return tuple(key) if isinstance(key, list) else ()
-
-
-def _describe(table: Table, row: Sequence[Any]) -> str:
-    values = dict(zip(table.columns, row, strict=False))
-    shown = [*table.columns[: table.key_length], *_KNOWN_BY.get(table.name, ())]
-    return f"The {table.name} row ({', '.join(f'{c} {values[c]}' for c in shown if c in values)})"
+def table_named(name: str) -> Table:
+    return next(table for table in our_tables() if table.name == name)

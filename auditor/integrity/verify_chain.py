@@ -2,28 +2,28 @@
 
 import sqlite3
 from collections.abc import Generator, Iterator
-from contextlib import closing, suppress
-from itertools import chain, islice, takewhile
+from contextlib import closing
+from itertools import islice
 
-import msgspec
-
-from auditor.integrity import sealed_rows
-from auditor.integrity.after_head import AfterHead, after_head
+from auditor.integrity.after_head import AfterHead, LaterLinks
+from auditor.integrity.append_only import AppendOnlyRule
+from auditor.integrity.changed_rows import TableHistory
+from auditor.integrity.sealed_links import SealedLinks
+from auditor.integrity.sealed_rows import AllRows, NewRows
 from auditor.integrity.signatures import PublicKey
-from auditor.model.digests import DigestKey
+from auditor.integrity.structure import index_problems, schema_problems
 from auditor.model.errors import UsageError
-from auditor.store.chain import BASELINE, link_hash
-from auditor.store.database import Database, json_list
+from auditor.store.chain import FORMAT_2_ENDING, Changes
+from auditor.store.database import Database
 from auditor.store.digest_key import KeyFile
-from auditor.store.links import Link, decrypt, links
-from auditor.store.schema import apply_scripts
+from auditor.store.links import Link
+from auditor.store.schema import our_tables
 
-_CHANGES = msgspec.msgpack.Decoder(list[tuple[str, msgspec.Raw, bytes, bytes]])
-# Only commands that judge write to these tables, and those commands sign what they write.
-_SIGNED_TABLES = (
-    *("history", "shared_texts", "policies"),
-    *("records", "record_versions", "record_keys", "coverage"),
-)
+# Only commands that judge, erase or prune write to these tables, and they sign what they write.
+_SIGNED_TABLES = {
+    *("findings", "history", "shared_texts", "policies"),
+    *("records", "record_versions", "coverage", "removals"),
+}
 
 
 class Verification:
@@ -33,156 +33,102 @@ class Verification:
         head: str | None = None,
         key_file: KeyFile | None = None,
         public_key: PublicKey | None = None,
+        only_new: bool = False,
     ) -> None:
-        """`head` is a hash that a run printed, and that the user kept elsewhere."""
+        """`head` is a hash that a run printed, and that the user kept elsewhere.
+
+        With `only_new`, the rows that were sealed up to that head are taken to be sound.
+        """
         self._db, self._head, self._key_file, self._public_key = db, head, key_file, public_key
-        self._head_link: int | None = None
-        self._secret: str | None = None
+        # The links of format 1 do not say where their rows are.
+        self.only_new = only_new and bool(head and head.endswith(FORMAT_2_ENDING))
+        self._rows = NewRows() if self.only_new else AllRows()
+        self._later: LaterLinks | None = None  # set once the head has been met
         self.from_baseline = False  # whether the encrypted links were skipped
+        self.last_rewritten: int | None = None  # the last link that an erasure took keys out of
         self.first_signed: int | None = None  # the first link that the public key vouches for
-        self.unsigned: list[int] = []  # the later links that the key does not vouch for
-        # These two are set only if there is no problem.
+        self.unsigned = 0  # the later links that the key does not vouch for
         self.judgements_before_signing = 0
-        self.after_head: AfterHead | None = None
+        self.after_head: AfterHead | None = None  # set only if there is no problem
 
     def problems(self, limit: int) -> list[str]:
         problems: list[str] = []
         try:
-            with self._db.temporary_table("changes", "(link, name, key, before, after)"):
-                with closing(self._problems()) as found:
-                    problems.extend(islice(found, limit))
-                if not problems:
-                    self._summarise_changes()
+            with closing(self._problems()) as found:
+                problems.extend(islice(found, limit))
+            if self._later and not problems:
+                self.after_head = self._later.summary(self._db, self.only_new)
         except sqlite3.DatabaseError as error:
             problems.append(f"The database cannot be read: {error}.")
         return problems[:limit]
 
     def _problems(self) -> Generator[str, None, None]:
         db = self._db
-        yield from _schema_problems(db)
-        yield from _index_problems(db)
-        secret = self._secret = self._secret_of_links()
-        yield from self._link_problems()
-        if self.from_baseline and not db.exists("changes"):
-            return
-        yield from sealed_rows.rewritten_rows(db, DigestKey(lambda: secret) if secret else None)
-        yield from sealed_rows.unbalanced_rows(db)
-        yield from inconsistent_findings(db)
-        yield from self._signature_problems()
-
-    def _summarise_changes(self) -> None:
-        if self._head_link:
-            self.after_head = after_head(self._db, self._head_link)
-        if self.first_signed:
-            sql = "SELECT count(*) FROM changes WHERE name = 'history' AND link < ?"
-            self.judgements_before_signing = self._db.value(sql, self.first_signed)
-
-    def _secret_of_links(self) -> str | None:
-        """The digest key, if some links are encrypted and the key decrypts any of them."""
-        encrypted = takewhile(lambda link: link.encrypted, links(self._db))
-        first = next(encrypted, None)
-        secret = self._key_file.read() if first and self._key_file else None
-        if first and secret and any(decrypt(e.changes, secret) for e in chain([first], encrypted)):
-            return secret
-        self.from_baseline = first is not None
-        return None
-
-    def _link_problems(self) -> Iterator[str]:
-        previous = ""
-        skipping = self.from_baseline
-        for link in links(self._db):
-            if link.hash == self._head:
-                self._head_link = link.id
-            if skipping and link.encrypted:
-                self._refuse_head(link)
-                previous = link.hash
-                continue
-            if skipping and not _starts_baseline(link):
-                break
-            skipping = False
-            packed = link.changes
-            if link.encrypted and self._secret:
-                packed = decrypt(packed, self._secret) or packed
-            if link_hash(previous, link.run_id, packed) != link.hash:
-                yield f"Chain row {link.id} was edited, or an earlier one was deleted."
-            previous = link.hash
-            self._load_changes(link.id, packed)
-            if self._public_key and self._public_key.signed("link", link.hash, link.signature):
-                self.first_signed = self.first_signed or link.id
-            elif self.first_signed:
-                self.unsigned.append(link.id)
-        if skipping:
+        yield from schema_problems(db)
+        if not self.only_new:
+            yield from index_problems(db)
+        links = SealedLinks(db, self._key_file)
+        self.from_baseline = links.from_baseline
+        append_only = AppendOnlyRule(db, links)
+        yield from self._link_problems(links, append_only)
+        self.last_rewritten = links.last_rewritten
+        if links.lacks_baseline:
             yield (
                 "The database was not sound when it was migrated to format 2, or its chain has"
                 " been edited since. Verify it with its digest key to see which rows."
             )
-        elif self._head and self._head_link is None:
+            return
+        if self._head and not self._later:
             yield f"No link has the hash {self._head}: the chain was cut short or rewritten."
+        yield from append_only.problems()
+        yield from inconsistent_findings(db)
+        for table in our_tables():
+            if self._rows.differs(db, table):
+                differences = TableHistory(table, links).differences(db)
+                yield next(differences, f"The chain misplaces a row of {table.name}.")
+                yield from differences
+        if self._public_key and not self.first_signed:
+            yield "No link of the chain is signed with that key."
 
-    def _refuse_head(self, link: Link) -> None:
-        if link.hash == self._head and self._key_file:
+    def _link_problems(self, links: SealedLinks, append_only: AppendOnlyRule) -> Iterator[str]:
+        for link, changes, problem in links:
+            if problem:
+                yield problem
+            for table, own in changes.tables.items():
+                self._rows.note(table, own, is_new=bool(self._later))
+            is_trusted = self.only_new and not self._later
+            if not is_trusted:
+                append_only.note(link, changes)
+            if self._public_key and not (is_trusted and self.first_signed):
+                yield from self._signature_problems(self._public_key, link, changes)
+            if self._later:
+                self._later.note(link, changes)
+            elif link.hash == self._head:
+                self._refuse_if_skipped(link)
+                self._later = LaterLinks()
+
+    def _refuse_if_skipped(self, head: Link) -> None:
+        if self.from_baseline and head.encrypted and self._key_file:
             raise UsageError(
                 "that head is from before the migration to format 2, and checking it takes the"
                 f" digest key that was in use then; put that in {self._key_file.places}"
             )
 
-    def _load_changes(self, link: int, packed: bytes) -> None:
-        with suppress(msgspec.DecodeError):
-            changes = _CHANGES.decode(packed)
-            if changes and changes[0][0] == BASELINE and not self.from_baseline:
-                return  # a baseline repeats what the earlier links have sealed
-            self._db.executemany(
-                f"INSERT INTO changes VALUES ({link:d}, ?, ?, ?, ?)",
-                [(name, bytes(key), before, after) for name, key, before, after in changes],
-            )
-
-    def _signature_problems(self) -> Iterator[str]:
+    def _signature_problems(self, key: PublicKey, link: Link, changes: Changes) -> Iterator[str]:
         """The server and reviewers need no signing key, but may change no verdict or record."""
-        if self._public_key and not self.first_signed:
-            yield "No link of the chain is signed with that key."
-        for link, names in self._db.execute(
-            "SELECT link, group_concat(DISTINCT name) FROM changes"
-            " WHERE link IN (SELECT value FROM json_each(?)) GROUP BY link",
-            (json_list(self.unsigned),),
-        ).fetchall():
-            tables = set(names.split(","))
-            if "reviews" in tables:  # a review is noted on its finding
-                tables.discard("findings")
-            if changed := ", ".join(sorted(tables & {"findings", *_SIGNED_TABLES})):
-                yield f"Chain row {link} changed {changed}, and that key did not sign it."
-
-
-def _starts_baseline(link: Link) -> bool:
-    try:
-        name, part, _, _ = _CHANGES.decode(link.changes)[0]
-    except (msgspec.DecodeError, IndexError):
-        return False
-    return name == BASELINE and msgspec.msgpack.decode(part) == [0]
-
-
-def _schema_problems(db: Database) -> Iterator[str]:
-    sql = "SELECT type, name, tbl_name, sql FROM main.sqlite_schema"
-    with closing(sqlite3.connect(":memory:")) as blank:
-        apply_scripts(blank, 0)
-        expected, actual = set(blank.execute(sql)), set(db.execute(sql))
-    for type, name, _, _ in sorted(expected - actual):
-        yield f"The {type} {name} has been changed or dropped."
-    # Users may add views and indexes. But a trigger would have its writes sealed as ours, and a
-    # unique index would make our own writes drop or replace rows.
-    our_names = {name for _, name, _, _ in expected}
-    unique = 'SELECT 1 FROM pragma_index_list(?) WHERE name = ? AND "unique"'
-    for type, name, table, _ in sorted(actual - expected):
-        if type == "trigger":
-            yield f"The trigger {name} was added outside the auditor."
-        elif table in our_names and db.execute(unique, (table, name)).fetchone():
-            yield f"The unique index {name} was added outside the auditor."
-
-
-def _index_problems(db: Database) -> Iterator[str]:
-    """Commands read through the indexes, so a row that an index lacks is hidden from them."""
-    for fault in db.column("PRAGMA main.integrity_check"):
-        if fault != "ok":
-            yield f"SQLite's integrity check failed: {' '.join(fault.split())}"
+        if key.signed("link", link.hash, link.signature):
+            self.first_signed = self.first_signed or link.id
+        elif self.first_signed:
+            self.unsigned += 1
+            needs_key = set(changes.tables)
+            if changes.removal is None:
+                needs_key &= _SIGNED_TABLES
+                if "reviews" in changes.tables:  # a review is noted on its finding
+                    needs_key.discard("findings")
+            if changed := ", ".join(sorted(needs_key)):
+                yield f"Chain row {link.id} changed {changed}, and that key did not sign it."
+        elif history := changes.tables.get("history"):
+            self.judgements_before_signing += len(history.steps) - history.updated
 
 
 def inconsistent_findings(db: Database) -> Iterator[str]:

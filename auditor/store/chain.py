@@ -1,22 +1,24 @@
 """The hash chain. Each transaction adds a link, with the hashes of the rows that it changed.
 
-A change gives the row's hash before and after, so a later run cannot hide an edit.
+A link gives each row's hash before and after, so a later run cannot hide an edit. It holds no text
+from any row, so erasing a name never has to change it.
 """
 
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from hashlib import sha256
-from itertools import count, islice
+from itertools import accumulate, count, pairwise
 from typing import Any, NamedTuple
 
-from msgspec import msgpack
+from msgspec import Struct, msgpack
 
-# The table's name, the row's key if it is new, and its hashes before and after; empty for none.
-Change = tuple[str, Sequence[Any] | None, bytes, bytes]
-_MAX_WRITES = 20_000  # in one link, so that a large transaction is not held in memory
-BASELINE = "baseline"  # in place of a table's name, in the first change of a baseline's links
-_pack = msgpack.Encoder().encode
+Row = Sequence[Any]
+HASH_LENGTH = 16  # bytes, of a row's hash
+MAX_ROWS = 20_000  # in one link, so that a large transaction is not held in memory
+# The hash of every link of format 2 ends so. Only links of format 1 are ever rewritten, and this
+# keeps a forger from passing off a later link as one of those.
+FORMAT_2_ENDING = "00000002"
+pack = msgpack.Encoder().encode
 
 
 class Table(NamedTuple):
@@ -24,32 +26,92 @@ class Table(NamedTuple):
     columns: list[str]  # the key, then the other columns of format 1, then those in `added`
     key_length: int
     added: dict[str, Any]  # the columns that came after format 1, with their defaults
+    locator: str | None  # a column of integers, by which the rows of a link can be found again
 
     @property
     def select(self) -> str:
         listed = ", ".join(name if name == "rowid" else f'"{name}"' for name in self.columns)
         return f"SELECT {listed} FROM main.{self.name}"
 
-    def hash(self, row: Sequence[Any]) -> bytes:
+    def hashes(self, rows: Iterable[Row]) -> list[bytes]:
         """The key and the columns of format 1 are hashed by position, and later columns by name.
 
         A later column is left out while it has its default. So adding a column changes no stored
         row's hash, and any edit of that column does.
         """
-        hashed: tuple[Any, ...] = (self.name, row)
-        if self.added:
-            original, later = row[: -len(self.added)], row[-len(self.added) :]
-            named = sorted(
-                (column, value)
-                for (column, default), value in zip(self.added.items(), later, strict=True)
-                if value != default
-            )
-            hashed = (self.name, original, *named)
-        return sha256(_pack(hashed)).digest()[:16]
+        name, original = self.name, len(self.columns) - len(self.added)
+        if not self.added:
+            return [sha256(pack((name, row))).digest()[:HASH_LENGTH] for row in rows]
+        later = [(c, self.columns.index(c), default) for c, default in sorted(self.added.items())]
+        hashes = []
+        for row in rows:
+            hashed = [name, row[:original]]
+            for column, place, default in later:
+                if row[place] != default:
+                    hashed.append((column, row[place]))
+            hashes.append(sha256(pack(hashed)).digest()[:HASH_LENGTH])
+        return hashes
 
 
-def link_hash(previous: str, run_id: int | None, changes: bytes) -> str:
-    return sha256(_pack((previous, run_id, changes))).hexdigest()
+class TableChanges(Struct, array_like=True, omit_defaults=True):
+    """The hashes of one table's changed rows. The updated rows come first, in the same order."""
+
+    after: bytes  # of the rows that were updated or inserted
+    steps: list[int]  # from the locator of each of those rows to that of the next
+    before: bytes = b""  # of the rows that were updated or deleted
+    updated: int = 0
+
+    def __post_init__(self) -> None:
+        is_whole = len(self.after) == len(self.steps) * HASH_LENGTH
+        if not is_whole or not 0 <= self.updated <= len(self.steps) or self.deleted < 0:
+            raise ValueError("the counts do not fit the hashes")
+
+    @classmethod
+    def of(cls, changes: Iterable[tuple[bytes, bytes, int]]) -> "TableChanges":
+        """Each change is a row's hashes before and after, empty for none, and its locator."""
+        ordered = sorted(changes, key=lambda change: not (change[0] and change[1]))
+        return cls(
+            after=b"".join(after for _, after, _ in ordered),
+            steps=_steps([locator for _, after, locator in ordered if after]),
+            before=b"".join(before for before, _, _ in ordered),
+            updated=sum(1 for before, after, _ in ordered if before and after),
+        )
+
+    @classmethod
+    def inserting(cls, hashes: Sequence[bytes], locators: Sequence[int]) -> "TableChanges":
+        return cls(b"".join(hashes), _steps(locators))
+
+    @property
+    def locators(self) -> list[int]:
+        return list(accumulate(self.steps))
+
+    @property
+    def deleted(self) -> int:
+        return len(self.before) // HASH_LENGTH - self.updated
+
+
+def _steps(locators: Sequence[int]) -> list[int]:
+    """A small number takes one byte."""
+    return [later - earlier for earlier, later in pairwise([0, *locators])]
+
+
+def split_hashes(joined: bytes) -> list[bytes]:
+    return [joined[start : start + HASH_LENGTH] for start in range(0, len(joined), HASH_LENGTH)]
+
+
+class Changes(Struct, omit_defaults=True):
+    """What a link holds."""
+
+    tables: dict[str, TableChanges] = {}
+    baseline: int | None = None  # which part of a baseline it is, counting from 0
+    removal: int | None = None  # the row of `removals` whose decision it carries out
+    format_1: bool = False  # whether this is a link of format 1, without the keys of its rows
+    format_1_digest: bytes | None = None  # of all those links, in the link that follows them
+
+
+def link_hash(previous: str, run_id: int | None, packed: bytes, format_1: bool = False) -> str:
+    hash = sha256(pack((previous, run_id, packed))).hexdigest()
+    return hash if format_1 else hash[: -len(FORMAT_2_ENDING)] + FORMAT_2_ENDING
 
 
 def head(db: sqlite3.Connection) -> str:
@@ -63,13 +125,13 @@ def is_signed(db: sqlite3.Connection) -> bool:
     return any(signature for (signature,) in db.execute(sql))
 
 
-def _append(
+def append_link(
     db: sqlite3.Connection,
-    changes: Sequence[Change],
+    changes: Changes,
     run_id: int | None = None,
     sign: Callable[[str], bytes] | None = None,
 ) -> None:
-    packed = _pack(changes)
+    packed = pack(changes)
     hash = link_hash(head(db), run_id, packed)
     db.execute(
         "INSERT INTO chain (run_id, changes, hash, signature) VALUES (?, ?, ?, ?)",
@@ -79,92 +141,10 @@ def _append(
 
 def append_baseline(db: sqlite3.Connection, tables: Sequence[Table]) -> None:
     """Seal every row as if it were new, so that it can be verified without the earlier links."""
-    changes: Iterator[Change] = (
-        (table.name, row[: table.key_length], b"", table.hash(row))
-        for table in tables
-        for row in db.execute(table.select)
-    )
-    for part in count():
-        if not (batch := list(islice(changes, _MAX_WRITES))):
-            return
-        _append(db, [(BASELINE, [part], b"", b""), *batch])
-
-
-class Sealer:
-    """Adds links for a connection's writes, which temporary triggers report to it."""
-
-    def __init__(self, db: sqlite3.Connection, tables: Sequence[Table]) -> None:
-        self.run_id: int | None = None  # set by the transaction that finishes a run
-        self.sign: Callable[[str], bytes] | None = None  # given each new link's hash
-        self._db, self._tables = db, tables
-        self._writes: list[tuple[Any, ...]] | None = None
-        self._in_savepoint = False
-        db.execute("PRAGMA recursive_triggers = ON")  # or REPLACE would fire no DELETE trigger
-        db.create_function("on_write", -1, self._on_write)
-        for number, table in enumerate(tables):
-            old, new = (", ".join(f'{row}."{c}"' for c in table.columns) for row in ("old", "new"))
-            report_old = f"SELECT on_write(0, {number}, {old});"
-            report_new = f"SELECT on_write(1, {number}, {new});"
-            sealed = ", ".join(f'"{column}"' for column in table.columns)
-            for event, action in {
-                "INSERT": f"BEGIN {report_new} END",
-                "DELETE": f"BEGIN {report_old} END",
-                f"UPDATE OF {sealed}": (
-                    f"WHEN ({old}) IS NOT ({new}) BEGIN {report_old} {report_new} END"
-                ),
-            }.items():
-                name = f"seal_{table.name}_{event.split()[0]}"
-                trigger = f"{name} AFTER {event} ON main.{table.name}"
-                db.execute(f"CREATE TEMP TRIGGER {trigger} {action}")
-
-    def _on_write(self, *write: Any) -> None:
-        """`write` is 1 for a new state or 0 for an old one, the table's number, and the row."""
-        assert self._writes is not None, "a write outside a transaction"
-        self._writes.append(write)
-        if len(self._writes) >= _MAX_WRITES and not self._in_savepoint:
-            self._seal(self._writes, None)
-
-    def _seal(self, writes: list[tuple[Any, ...]], run_id: int | None) -> None:
-        if changes := self._changes(writes):
-            _append(self._db, changes, run_id, self.sign)
-        writes.clear()
-
-    @contextmanager
-    def sealing(self) -> Iterator[None]:
-        self._writes, self.run_id = [], None
-        try:
-            yield
-            self._seal(self._writes, self.run_id)
-        finally:
-            self._writes = None
-
-    @contextmanager
-    def part(self) -> Iterator[None]:
-        """For a savepoint, whose writes are undone if it fails."""
-        assert self._writes is not None
-        mark, self._in_savepoint = len(self._writes), True
-        try:
-            yield
-        except Exception:
-            del self._writes[mark:]
-            raise
-        finally:
-            self._in_savepoint = False
-
-    def _changes(self, writes: list[tuple[Any, ...]]) -> list[Change]:
-        """Each row's first state and its last, where those differ."""
-        first: dict[tuple[Any, ...], tuple[Any, ...] | None] = {}
-        last: dict[tuple[Any, ...], tuple[Any, ...] | None] = {}
-        for write in writes:
-            is_new_state, table, row = write[0], self._tables[write[1]], write[2:]
-            key = write[1 : 2 + table.key_length]  # the table's number, then the row's key
-            first.setdefault(key, None if is_new_state else row)
-            last[key] = row if is_new_state else None
-        changes: list[Change] = []
-        for key, before, after in zip(first, first.values(), last.values(), strict=True):
-            if before != after:
-                table = self._tables[key[0]]
-                old_hash = table.hash(before) if before else b""
-                new_hash = table.hash(after) if after else b""
-                changes.append((table.name, None if before else key[1:], old_hash, new_hash))
-        return changes
+    parts = count()
+    for table in tables:
+        rows = db.execute(table.select.replace("SELECT", f"SELECT {table.locator or 0},", 1))
+        while batch := rows.fetchmany(MAX_ROWS):
+            hashes = table.hashes(row[1:] for row in batch)
+            sealed = TableChanges.inserting(hashes, [row[0] for row in batch])
+            append_link(db, Changes({table.name: sealed}, baseline=next(parts)))

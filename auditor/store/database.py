@@ -13,9 +13,9 @@ import msgspec
 
 from auditor.model.errors import BusyError, UsageError
 from auditor.model.private_files import OWNER_ONLY
-from auditor.store.chain import Sealer
 from auditor.store.digest_key import KeyFile
 from auditor.store.schema import FORMAT, apply_scripts, our_tables
+from auditor.store.sealer import Sealer
 
 _APPLICATION_ID = int.from_bytes(b"AUDT")
 # Plain digests stay in the file's unused space until it is rebuilt, which cannot be done inside
@@ -289,7 +289,9 @@ def _migrate(db: Database, path: Path | None) -> None:
             apply_scripts(db, format)
             if path and format == 1:
                 from auditor.store.digest_migration import key_old_digests
+                from auditor.store.links import close_format_1
 
+                close_format_1(db)
                 if key_old_digests(db, db.start_sealing(), KeyFile(path)):
                     db.execute(f"CREATE VIEW {_NEEDS_VACUUM} AS SELECT 1")
             db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")

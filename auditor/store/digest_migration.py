@@ -12,10 +12,11 @@ row, so the database is verified first. `store.database` imports this module onl
 from auditor.integrity.verify_chain import Verification
 from auditor.model.digests import DigestKey, holds_plain_digest
 from auditor.store import links
-from auditor.store.chain import Sealer, append_baseline
+from auditor.store.chain import append_baseline
 from auditor.store.database import Database
 from auditor.store.digest_key import KeyFile, note_key
 from auditor.store.schema import DIGEST_COLUMNS, our_tables
+from auditor.store.sealer import Sealer
 
 
 def key_old_digests(db: Database, sealer: Sealer, key_file: KeyFile) -> bool:

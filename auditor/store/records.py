@@ -13,6 +13,7 @@ from auditor.model.reading import Stream
 from auditor.model.records import Record
 from auditor.model.time import Period, from_micros, to_micros
 from auditor.model.values import members
+from auditor.store import record_index
 from auditor.store.database import Database, as_table, json_list, to_json
 
 _BATCH = 2000
@@ -66,6 +67,7 @@ class Records:
 
     def save(self, stream: Stream, records: Collection[Record]) -> None:
         number, now = self.stream_id(stream), self.read_at
+        record_index.keep_in_step(self.db, number, stream.type)
         self.db.executemany(
             f"INSERT INTO records VALUES (NULL, {number}, ?1, ?2, {now}, 0, ?3, {now})"
             f" ON CONFLICT DO UPDATE SET at = ?2, since = iif(body = ?3, since, {now}),"

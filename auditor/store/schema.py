@@ -10,10 +10,14 @@ from auditor.store.chain import Table
 
 FORMAT = 2
 # Tables that are worked out from the sealed ones, to save work. The chain does not seal them.
-DERIVED_TABLES = ("schedule", "dependency_kinds", "dependencies", "changed_records")
+# All but the index `record_keys` may be emptied, which only makes the next run judge everything.
+DERIVED_TABLES = ("record_keys", "schedule", "dependency_kinds", "dependencies", "changed_records")
 # Columns of sealed tables that the chain does not seal, as is so of every generated column. A
 # column of format 1 cannot be listed, because the hashes of stored rows include it.
 UNSEALED_COLUMNS = {"records": ("last_read",), "coverage": ("last_read",)}
+# A row is located by its rowid. In a table without one, the first column of the key serves if it
+# holds integers, unless another is named here.
+_LOCATORS = {"coverage": "read_at"}
 # The columns whose text may hold digests of contacts.
 DIGEST_COLUMNS = {
     "coverage": ("value", "reason"),
@@ -93,4 +97,14 @@ def _table(db: sqlite3.Connection, name: str, original_columns: set[str]) -> Tab
         for column, sql in others.items()
         if column not in original_columns
     }
-    return Table(name, [*key, *others], len(key), added)
+    return Table(name, [*key, *others], len(key), added, _locator(db, name, key[0]))
+
+
+def _locator(db: sqlite3.Connection, table: str, first_column: str) -> str | None:
+    [(without_rowid,)] = db.execute("SELECT wr FROM pragma_table_list(?)", (table,))
+    if not without_rowid:
+        return "rowid"
+    locator = _LOCATORS.get(table, first_column)
+    sql = "SELECT type FROM pragma_table_info(?) WHERE name = ?"
+    [(type,)] = db.execute(sql, (table, locator))
+    return locator if type == "INTEGER" else None

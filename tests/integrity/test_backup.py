@@ -70,3 +70,14 @@ def test_bad_usage(world):
     assert world.cli("backup", world.db).code == 2
     assert world.cli("backup", "copies", "--keep", "0").code == 2
     assert world.cli("verify").code == 0
+
+
+def test_a_copy_that_is_verified_only_since_the_latest_removes_none(world):
+    world.run([claim("t", INVENTED)])
+    assert "All of it was verified" in run_and_back_up(world, 0, "--only-new").out
+    world.sql("UPDATE ledger SET target = 'another'")
+    result = run_and_back_up(world, 1, "--only-new", "--keep", "1")
+    assert result.code == 0
+    assert "Only what is new was verified." in result.out
+    assert days_of_copies(world) == ["02", "03"]
+    assert run_and_back_up(world, 2, "--keep", "1").code == 1

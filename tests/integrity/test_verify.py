@@ -29,7 +29,7 @@ def month(night):
 def edits(path):
     """For each table that has rows: a deletion, and an edit of each column."""
     with closing(sqlite3.connect(path)) as db:
-        for name, columns, length, _ in our_tables():
+        for name, columns, length, *_ in our_tables():
             key = ", ".join(columns[:length])
             if not db.execute(f"SELECT 1 FROM {name}").fetchone():
                 continue
@@ -70,7 +70,7 @@ def test_a_later_run_does_not_hide_an_added_row(month):
         db.execute("UPDATE sweeps SET start = 1 WHERE agent = 'someone'")
     result = month.cli("verify")
     assert result.code == 1
-    assert "A row of sweeps was added or edited outside the auditor" in result.out
+    assert "(agent someone, source stripe) was added or edited outside the auditor" in result.out
 
 
 def test_an_edit_that_is_sealed_must_still_agree_with_the_history(month):
@@ -79,7 +79,7 @@ def test_an_edit_that_is_sealed_must_still_agree_with_the_history(month):
         db.execute("DELETE FROM reviews")
     output = month.cli("verify").out
     assert "differs from its history" in output
-    assert "reviews row [1] was changed" in output
+    assert "reviews row (id 1) was changed" in output
 
 
 def test_the_head_catches_an_older_copy_or_another_chain(night):
@@ -157,7 +157,7 @@ def test_a_bundle_that_is_cut_short_or_is_no_bundle(night):
 
 
 def test_a_transaction_may_take_several_links(support, monkeypatch):
-    monkeypatch.setattr("auditor.store.chain._MAX_WRITES", 3)
+    monkeypatch.setattr("auditor.store.sealer.MAX_ROWS", 3)
     claims = [paid_back(f"r{n}", support.pay_back()[0]) for n in range(8)]
     for now in (NIGHT, NIGHT + DAY):
         assert support.run(claims, now=now).summary["verdicts"]["PASS"] == 8
@@ -197,3 +197,68 @@ def test_a_failed_read_verifies_between_two_reads_of_the_record(support):
     other, _ = support.pay_back(T0 + MINUTE, 1000, charge)
     support.check("--refund", other.id, name="payment_refund", now=NIGHT + MINUTE)
     support.prove()
+
+
+def test_no_link_holds_any_text_of_a_row(month):
+    links = b"".join(changes for (changes,) in month.sql("SELECT changes FROM chain"))
+    for text in ("honest", "support-bot", month.refunds["honest"].id):
+        assert text.encode() not in links
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        "DELETE FROM record_keys WHERE record = (SELECT max(record) FROM record_keys)",
+        "DELETE FROM record_keys",
+        "INSERT INTO record_keys SELECT stream, key, 'another', record FROM record_keys LIMIT 1",
+    ],
+)
+def test_an_edit_of_the_unsealed_index_of_records_is_caught(month, edit):
+    month.sql(edit)
+    result = month.cli("verify")
+    assert result.code == 1
+    assert "The index record_keys was edited outside the auditor" in result.out
+
+
+def test_an_index_that_was_built_for_other_keys_is_built_again(month):
+    index = month.sql("SELECT * FROM record_keys")
+    with closing(connect(month.db, create=False)) as db, db.transaction():
+        db.execute("UPDATE streams SET indexed = '[]'")
+        db.execute("UPDATE record_keys SET value = value || 'x'")
+    month.run([paid_back("new", *month.pay_back())], now=NIGHT + 3 * DAY)
+    assert set(index) <= set(month.sql("SELECT * FROM record_keys"))
+    month.prove()
+
+
+def only_new(month):
+    return month.cli("verify", "--only-new", "--head", month.first.summary["head"])
+
+
+def test_verify_says_when_it_checked_only_what_is_new(month):
+    month.sql("UPDATE ledger SET target = 'another' WHERE action_id = 'wrong'")
+    result = only_new(month)
+    assert result.code == 0
+    assert "Only what is new was verified." in result.out
+    assert "honest (support-bot) was PASS, and is now FAIL." in result.out
+    assert "big (support-bot) was reviewed as accepted" in result.out
+    assert month.cli("verify", "--head", month.first.summary["head"]).code == 1
+    assert month.cli("verify", "--only-new").code == 2
+
+
+@pytest.mark.parametrize(
+    ("edit", "problem"),
+    [
+        ("UPDATE ledger SET target = 'x' WHERE action_id = 'undone'", "undone) was edited"),
+        ("UPDATE findings SET headline = '' WHERE action_id = 'honest'", "action_id honest"),
+        ("UPDATE coverage SET reason = '' WHERE value = 're_x'", "value re_x"),
+        ("DELETE FROM ledger WHERE id = 1", "The ledger row (id 1) was deleted"),
+        ("INSERT INTO announced VALUES ('fail:1:1', 0)", "(key fail:1:1) was added"),
+    ],
+)
+def test_checking_only_what_is_new_finds_new_edits_and_any_added_or_deleted_row(
+    month, edit, problem
+):
+    month.sql(edit)
+    result = only_new(month)
+    assert result.code == 1
+    assert problem in result.out

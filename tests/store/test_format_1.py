@@ -14,8 +14,8 @@ from threading import Barrier
 import pytest
 
 from auditor import __version__
+from auditor.store.chain import Table
 from auditor.store.database import connect
-from auditor.store.schema import our_tables
 from tests.accuracy.child import run_apart
 from tests.harness import NIGHT, Harness, invoke
 
@@ -173,8 +173,8 @@ def test_the_migration_leaves_no_plain_digest_in_the_files(old):
 
 
 def test_the_migration_leaves_no_hash_of_a_row_with_a_plain_digest(old):
-    [table] = [table for table in our_tables() if table.name == "record_keys"]
-    hashes = [table.hash(row) for row in old.sql(f"{table.select} WHERE value LIKE 'phone:%'")]
+    table = Table("record_keys", ["stream", "key", "value", "record"], 4, {}, None)
+    hashes = table.hashes(old.sql(f"{table.select} WHERE value LIKE 'phone:%'"))
     assert any(hash in old.stored_bytes() for hash in hashes)
     old.migrate()
     assert not any(hash in old.stored_bytes() for hash in hashes)

@@ -64,9 +64,9 @@ def test_an_unsealed_column_and_a_derived_table_add_no_link(grown):
 
 
 def test_every_field_of_a_bundle_has_a_column_to_go_into():
-    columns = {table.name: set(table.columns) for table in schema.our_tables()}
-    for table, fields in fields_of(FORMAT).items():
-        assert set(fields) <= columns[table]
+    with closing(connect(None, create=True)) as db:
+        for table, fields in fields_of(FORMAT).items():
+            assert set(fields) <= set(db.column("SELECT name FROM pragma_table_info(?)", table))
 
 
 def test_there_is_one_script_for_each_format():

@@ -24,6 +24,9 @@ def verify(
     head: Annotated[
         str | None, Option(metavar="HASH", help="A hash that run or export printed.")
     ] = None,
+    only_new: Annotated[
+        bool, Option("--only-new", help="Trust the rows up to --head, which you have verified.")
+    ] = False,
     public_key: Annotated[
         Path | None, Option(metavar="FILE", help="Require signatures by this key.")
     ] = None,
@@ -35,12 +38,14 @@ def verify(
     # A hash that was copied badly must not be reported as tampering.
     if head is not None and not re.fullmatch("[0-9a-f]{64}", head):
         raise UsageError("--head: give all 64 characters of the hash")
+    if only_new and (bundle or not head):
+        raise UsageError("--only-new is for a database, and needs a --head that you have verified")
     key = PublicKey(public_key) if public_key else None
     if bundle:
         result = verify_bundle(bundle, head, key, config)
     else:
         path = db or SettingsFile.read(config).database
-        result = verify_database(path, head, key, _MAX_LISTED + 1)
+        result = verify_database(path, head, key, _MAX_LISTED + 1, only_new)
     _print_result(result, format)
     return FAILED if result.problems else OK
 
