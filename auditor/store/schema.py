@@ -17,7 +17,7 @@ DERIVED_TABLES = ("record_keys", "schedule", "dependency_kinds", "dependencies",
 UNSEALED_COLUMNS = {"records": ("last_read",), "coverage": ("last_read",)}
 # A row is located by its rowid. In a table without one, the first column of the key serves if it
 # holds integers, unless another is named here.
-_LOCATORS = {"coverage": "read_at"}
+_LOCATORS = {"coverage": "since"}
 # The columns whose text may hold digests of contacts.
 DIGEST_COLUMNS = {
     "coverage": ("value", "reason"),
