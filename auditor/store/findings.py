@@ -21,7 +21,7 @@ from auditor.model.findings import (
 )
 from auditor.model.time import iso
 from auditor.store import wordings
-from auditor.store.database import ONE_ACTION, Queries, json_list, to_json
+from auditor.store.database import ONE_ACTION, Database, Queries, json_list, to_json
 from auditor.store.filters import UNREVIEWED, FindingFilter
 from auditor.store.shared_texts import SharedTexts
 
@@ -49,6 +49,10 @@ class FindingCounts(NamedTuple):
 
 
 class Findings(Queries):
+    def __init__(self, db: Database) -> None:
+        super().__init__(db)
+        self._splitter = wordings.Splitter()
+
     def select(self, chosen: FindingFilter, limit: int | None = None) -> Iterator[Finding]:
         """Yield the findings worst first. Only rowids are sorted, so that a long list streams."""
         rows = self._db.execute(
@@ -152,7 +156,7 @@ class Findings(Queries):
             if not before or (before.rules, before.policy) != (f.rules, f.policy):
                 entry = last_entry = last_entry + 1
                 outcome = f.run_id, f.checked_at, f.verdict, was, f.headline, f.policy
-                wording, values = wordings.split(f.rules)
+                wording, values = self._splitter.split(f.rules)
                 history.append((entry, *outcome, pins_id, texts.id_of(wording), values, key))
             actions.append(
                 {

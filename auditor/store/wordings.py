@@ -8,6 +8,7 @@ times and cited ids are cut out. A sentence that has any other identifier is a v
 """
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -19,24 +20,36 @@ from auditor.store.database import to_json
 _PLACEHOLDERS = [chr(number) for number in range(1, 32)]
 _AMOUNT_OR_TIME = re.compile(r"\d(?:[\d,]*\.\d+ [A-Z]{3,4}|\d{3}-\d\d-\d\d \d\d:\d\d:\d\d UTC)\b")
 _IDENTIFIER = re.compile(r"\d{3}|\d[a-zA-Z]|@")
+# The pattern of a whole sentence and of a cited id, by the character that each begins with.
+_KINDS_OF_VALUE = {'"': r'"[^"\\]*"', ":": r':[^"\\]*"'}
+_GROUPS = [f"v{ord(placeholder)}" for placeholder in _PLACEHOLDERS]
+_OFTEN = 200  # Compiling a wording's pattern costs as much as splitting this many findings.
+_MAX_PATTERNS = 8
+_MAX_COUNTED = 1000  # wordings
 _RULES = msgspec.json.Decoder(tuple[RuleResult, ...])
 _VALUES = msgspec.json.Decoder(list[str])
 
 
-def split(rules: Sequence[RuleResult]) -> tuple[str, str]:
-    """Return the wording, and the values as a JSON list."""
-    parts: list[str] = []
-    for rule in rules:
-        parts += _own_parts(rule.message) + _own_parts(rule.expected) + _own_parts(rule.observed)
-        for citation in rule.evidence:  # Each is SOURCE:TYPE:ID.
-            parts.append(f':{citation.split(":", 2)[-1]}"')
-    wording, values = to_json(rules), list[str]()
-    # The longest part goes first, because it may contain a shorter one.
-    for part in sorted(dict.fromkeys(parts), key=len, reverse=True):
-        if len(values) < len(_PLACEHOLDERS) and part in wording:
-            wording = wording.replace(part, _PLACEHOLDERS[len(values)])
-            values.append(part)
-    return wording, to_json(values)
+class Splitter:
+    """Splits many findings. It knows a common wording by its pattern, which is much quicker."""
+
+    def __init__(self) -> None:
+        self._counts: Counter[str] = Counter()
+        self._patterns: dict[str, re.Pattern[str]] = {}
+
+    def split(self, rules: Sequence[RuleResult]) -> tuple[str, str]:
+        """Return the wording, and the values as a JSON list."""
+        text = to_json(rules)
+        for wording, pattern in self._patterns.items():
+            if found := pattern.fullmatch(text):
+                return wording, to_json([found[name] for name in _GROUPS[: pattern.groups]])
+        wording, values = _cut_out(_parts_of(rules), text)
+        if len(self._counts) > _MAX_COUNTED:
+            self._counts.clear()
+        self._counts[wording] += 1
+        if self._counts[wording] == _OFTEN and len(self._patterns) < _MAX_PATTERNS:
+            self._patterns[wording] = _pattern(wording, values)
+        return wording, to_json(values)
 
 
 def filled(wording: str | None, stored: str) -> tuple[RuleResult, ...]:
@@ -48,9 +61,45 @@ def filled(wording: str | None, stored: str) -> tuple[RuleResult, ...]:
     return _RULES.decode(wording)
 
 
+def _parts_of(rules: Sequence[RuleResult]) -> list[str]:
+    parts: list[str] = []
+    for rule in rules:
+        parts += _own_parts(rule.message) + _own_parts(rule.expected) + _own_parts(rule.observed)
+        for citation in rule.evidence:  # Each is SOURCE:TYPE:ID.
+            parts.append(f':{citation.split(":", 2)[-1]}"')
+    return parts
+
+
 @lru_cache(1024)
 def _own_parts(sentence: str) -> tuple[str, ...]:
     """The parts of a sentence that are likely to differ from one action to the next."""
     if _IDENTIFIER.search(_AMOUNT_OR_TIME.sub("", sentence)):
         return (f'"{sentence}"',)  # With its quotes, it cannot be found inside another text.
     return tuple(_AMOUNT_OR_TIME.findall(sentence))
+
+
+def _cut_out(parts: Sequence[str], text: str) -> tuple[str, list[str]]:
+    """Return the text with placeholders, and the parts that they stand for."""
+    values: list[str] = []
+    # The longest part goes first, because it may contain a shorter one.
+    for part in sorted(dict.fromkeys(parts), key=len, reverse=True):
+        if len(values) < len(_PLACEHOLDERS) and part in text:
+            text = text.replace(part, _PLACEHOLDERS[len(values)])
+            values.append(part)
+    return text, values
+
+
+def _pattern(wording: str, values: Sequence[str]) -> re.Pattern[str]:
+    """Matches the wording with other values of the same kinds. Each is one of `_GROUPS`."""
+    pieces, seen = [], set()
+    for character in wording:
+        number = ord(character)
+        if character not in _PLACEHOLDERS:
+            pieces.append(re.escape(character))
+        elif character in seen:
+            pieces.append(f"(?P=v{number})")
+        else:
+            seen.add(character)
+            kind = _KINDS_OF_VALUE.get(values[number - 1][0], _AMOUNT_OR_TIME.pattern)
+            pieces.append(f"(?P<v{number}>{kind})")
+    return re.compile("".join(pieces))

@@ -4,8 +4,9 @@ import json
 from contextlib import closing
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from auditor.model.findings import RuleResult
 from auditor.store import shared_texts, wordings
@@ -35,8 +36,16 @@ def held(message, *evidence):
     return RuleResult("refund", "effect", "held", message, "", "", evidence)
 
 
-def assert_read_back(rules):
-    wording, values = wordings.split(rules)
+def used_to(rules):
+    """A splitter that has learnt the pattern of these results."""
+    splitter = wordings.Splitter()
+    for _ in range(wordings._OFTEN):
+        splitter.split(rules)
+    return splitter
+
+
+def assert_read_back(rules, splitter):
+    wording, values = splitter.split(rules)
     assert wordings.filled(wording, values) == tuple(rules)
     with closing(connect(None, create=True)) as db, db.transaction():
         db.execute(
@@ -49,11 +58,35 @@ def assert_read_back(rules):
 
 @given(st.lists(results, max_size=4))
 def test_any_results_are_read_back_in_python_and_in_sql(rules):
-    assert_read_back(rules)
+    assert_read_back(rules, wordings.Splitter())
+
+
+@settings(max_examples=30, deadline=None)
+@given(st.lists(results, max_size=3), st.sampled_from(PIECES), st.sampled_from(PIECES))
+def test_results_like_those_of_a_common_wording_are_read_back(common, old, new):
+    splitter = used_to(common)
+    assert_read_back(common, splitter)
+    assert_read_back([replace(r, message=r.message.replace(old, new)) for r in common], splitter)
+
+
+def test_a_common_wording_serves_other_values_and_no_other_sentence():
+    def refund(amount, limit, id, word="of"):
+        return [held(f"{amount} USD {word} {limit} USD, so {amount} USD.", f"stripe:refund:{id}")]
+
+    common = refund("30.00", "250.00", "re_1")
+    splitter = used_to(common)
+    wording, _ = splitter.split(common)
+    # Without the pattern, the longer amount would take the earlier placeholder.
+    larger = refund("1,300.00", "250.00", "re_22")
+    assert splitter.split(larger)[0] == wording
+    assert_read_back(larger, splitter)
+    assert splitter.split(refund("30.00", "250.00", "re_1", "over"))[0] != wording
 
 
 def test_results_with_more_values_than_there_are_placeholders():
-    assert_read_back([held(f"It is {n}.50 USD.", f"stripe:refund:re_{n}") for n in range(40)])
+    rules = [held(f"It is {n}.50 USD.", f"stripe:refund:re_{n}") for n in range(40)]
+    assert_read_back(rules, wordings.Splitter())
+    assert_read_back(rules, used_to(rules))
 
 
 @pytest.mark.parametrize(
@@ -62,7 +95,7 @@ def test_results_with_more_values_than_there_are_placeholders():
 def test_a_persons_data_is_never_cut_in_two(personal):
     cited = [f"shop:customer:{id}" for id in ("Ann", "12", "1001", personal)]
     rules = [held(f"30.00 USD went to {personal}.", *cited), held("1001"), held("7700")]
-    wording, values = wordings.split(rules)
+    wording, values = wordings.Splitter().split(rules)
     erased = wordings.filled(wording.replace(personal, "X"), values.replace(personal, "X"))
     assert erased[0].message == "30.00 USD went to X."
     assert erased[0].evidence[-1] == "shop:customer:X"
