@@ -43,6 +43,11 @@ def solved(action_id, ticket, at=T0, **fields):
     return row(action_id, "ticket_resolution", AGENT, at, ticket=ticket, **fields)
 
 
+def unsubscribed(action_id, subscription, when, at=T0, **fields):
+    said = {"subscription": subscription, "customer": subscription.customer, "when": when} | fields
+    return row(action_id, "subscription_cancellation", AGENT, at, **said)
+
+
 class Support(Harness):
     vendors = ("stripe", "shopify", "zendesk", "twilio")
     check_name = "refund_workflow"

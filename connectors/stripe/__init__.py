@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from auditor.connectors.records.billing import Cancellation, Expiry, Invoice, Subscription
 from auditor.connectors.records.payments import Dispute, Payment, Refund
 from auditor.connectors.vendor import Rate, SourceOptions, Variable, Vendor
 
@@ -28,7 +29,7 @@ class StripeOptions(SourceOptions):
 
 
 STRIPE = Vendor(
-    serves=(Payment, Refund, Dispute),
+    serves=(Payment, Refund, Dispute, Subscription, Cancellation, Expiry, Invoice),
     options=StripeOptions,
     reads=(
         "GET /v1/account",
@@ -37,6 +38,8 @@ STRIPE = Vendor(
         "GET /v1/disputes",
         "GET /v1/events",
         "GET /v1/payment_intents/search",
+        r"GET /v1/subscriptions(/\w+)?",
+        "GET /v1/invoices",
     ),
     variables=("STRIPE_API_KEY",),
     footprint_fields={"metadata.*": ".+"},
@@ -47,8 +50,11 @@ STRIPE = Vendor(
         "payments.refund": "https://dashboard.stripe.com/payments/{payment}",
         "payments.payment": "https://dashboard.stripe.com/payments/{id}",
         "payments.dispute": "https://dashboard.stripe.com/disputes/{id}",
+        "billing.subscription": "https://dashboard.stripe.com/subscriptions/{id}",
+        "billing.cancellation": "https://dashboard.stripe.com/subscriptions/{subscription}",
+        "billing.invoice": "https://dashboard.stripe.com/invoices/{id}",
     },
     credentials="Set STRIPE_API_KEY to a restricted key with Read on Charges, Disputes, Events,"
-    " PaymentIntents and Balance",
+    " PaymentIntents and Balance, or for subscriptions on Subscriptions, Invoices and Events",
     footprint_example={"metadata.agent": "my-agent"},
 )

@@ -121,19 +121,12 @@ class Account:
                 " payment intent"
             )
         if self.request.recall_by(Payment, "ids", [want.value]):
-            return self._wrong_account(f"no longer shows {want.value}")
+            return self.api.wrong_account(f"no longer shows {want.value}")
         return None if self._has_payments or self.options.account else self._empty_account_gap
 
     @cached_property
     def _empty_account_gap(self) -> Unknown | None:
         try:
-            return self._wrong_account("has no payments at all") if self.api.is_empty() else None
+            return self.api.wrong_account("has no payments at all") if self.api.is_empty() else None
         except ReadError as error:
             return Unknown(str(error), "failed")
-
-    def _wrong_account(self, lacks: str) -> Unknown:
-        return Unknown(
-            f"its account {lacks}; check that {self.options.api_key_env} is for the agent's"
-            " account and mode, or set account",
-            "failed",
-        )

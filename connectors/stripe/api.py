@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from threading import local
 from typing import Any
@@ -26,6 +27,7 @@ from auditor.connectors.transport.http import Http, RefusedError, Reply, paged
 from auditor.connectors.transport.signing import fixed
 from auditor.connectors.vendor import ConnectorContext
 from auditor.model.errors import ReadError
+from auditor.model.values import Unknown
 
 API_VERSION = "2026-12-16.endive"  # Each release of the SDK would otherwise ask for its own.
 MAX_SEARCH_CLAUSES = 10
@@ -82,6 +84,20 @@ class Api:
             http_client=self._relay,
         )
 
+    def needing(self, permissions: str) -> "Api":
+        """A copy whose refusals name other permissions."""
+        other = copy(self)
+        advice = {**self._http.advice, 403: f"the key needs Read on {permissions}"}
+        other._http = replace(self._http, advice=advice)
+        return other
+
+    def wrong_account(self, lacks: str) -> Unknown:
+        return Unknown(
+            f"its account {lacks}; check that {self._variable} is for the agent's account and mode,"
+            " or set account",
+            "failed",
+        )
+
     def account(self) -> str | None:
         """Return the key's account and mode. Stripe names the account even in a denial."""
         http = replace(self._http, error_model=AccountReply, validation_context=self.test_mode)
@@ -118,6 +134,11 @@ class Api:
         if not re.fullmatch(r"(re|pyr)_\w{1,250}", refund_id, re.ASCII):
             raise MissingError
         yield [self._get(f"/v1/refunds/{refund_id}", {"expand": ["charge"]}, RefundReply)]
+
+    def subscription(self, id: str, item: type[Item]) -> Iterator[list[Item]]:
+        if not re.fullmatch(r"sub_\w{1,250}", id, re.ASCII):
+            raise MissingError
+        yield [self._get(f"/v1/subscriptions/{id}", {}, item)]
 
     def refunds_of(self, payment: str) -> Iterator[list[RefundReply]]:
         return self._list_for_payment(payment, "refunds", WITH_CHARGE, RefundReply)

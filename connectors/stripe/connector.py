@@ -11,6 +11,7 @@ from auditor.connectors.records.payments import Dispute, Payment, Refund
 from auditor.connectors.stripe import StripeOptions
 from auditor.connectors.stripe.account import Account
 from auditor.connectors.stripe.api import WITH_CHARGE
+from auditor.connectors.stripe.billing.reader import BillingReader
 from auditor.connectors.stripe.change_feed import Revalidator
 from auditor.connectors.stripe.listing import Lister
 from auditor.connectors.stripe.order_search import OrderSearch, requested_orders
@@ -32,6 +33,7 @@ class Stripe:
         self._disputes = Lister(self._api, "disputes", {}, DisputeReply)
         self._order_search = OrderSearch(self._account, self._refunds)
         self._revalidator = Revalidator(self._account)
+        self._billing = BillingReader(self._api, options)
         self._account_id: Future[str | None] | None = None
 
     def read(self, request: ReadContext) -> Iterator[Page]:
@@ -59,6 +61,7 @@ class Stripe:
         yield from self._refund_windows()
         yield from self._disputes_by_payment()
         yield from self._order_search.read()
+        yield from self._billing.read(request)
 
     def _hints(self) -> Iterator[Period]:
         """Yield the expected time of each refund that is requested, or whose payment is."""

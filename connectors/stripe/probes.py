@@ -4,9 +4,16 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from auditor.connectors.base.probes import READ_ONLY, Probe, ProbeResult, warn_if_empty
+from auditor.connectors.records.billing import Cancellation, Expiry, Invoice, Subscription
 from auditor.connectors.records.payments import Dispute, Payment, Refund
 from auditor.connectors.stripe import StripeOptions
 from auditor.connectors.stripe.api import WITH_CHARGE, Api
+from auditor.connectors.stripe.billing import reader
+from auditor.connectors.stripe.billing.replies import (
+    PaidInvoiceReply,
+    SubscriptionEvent,
+    SubscriptionReply,
+)
 from auditor.connectors.stripe.change_feed import EVENT_TYPES
 from auditor.connectors.stripe.replies import ChargeReply, DisputeReply, EventReply, RefundReply
 from auditor.connectors.vendor import ConnectorContext
@@ -45,6 +52,24 @@ def probes(options: StripeOptions, context: ConnectorContext, now: datetime) -> 
         lambda: api.page("events", _ONE | {"types": EVENT_TYPES}, EventReply),
         (Refund,),
         "without Read on Events, every watched refund is read again each night",
+    )
+    yield Probe(
+        "subscriptions",
+        lambda: api.page("subscriptions", _ONE | {"status": "all"}, SubscriptionReply),
+        (Subscription, Expiry),
+        "without Read on Subscriptions, every subscription_cancellation is UNKNOWN",
+    )
+    yield Probe(
+        "invoices",
+        lambda: api.page("invoices", _ONE | {"status": "paid"}, PaidInvoiceReply),
+        (Invoice,),
+        "without Read on Invoices, no subscription_cancellation can pass",
+    )
+    yield Probe(
+        "subscription events",
+        lambda: api.page("events", _ONE | {"types": reader.EVENT_TYPES}, SubscriptionEvent),
+        (Cancellation,),
+        "without Read on Events, a cancellation that another has replaced is UNKNOWN",
     )
     if key.startswith("sk_"):
         yield Probe(READ_ONLY, lambda: _SECRET)

@@ -16,7 +16,13 @@ from tests.scenarios import SCENARIOS
 
 CHECKS = {
     "trades": ["coinbase_agent_trade"],
-    "refunds": ["refund_workflow", "payment_refund", "order_cancellation", "ticket_resolution"],
+    "refunds": [
+        "refund_workflow",
+        "payment_refund",
+        "order_cancellation",
+        "ticket_resolution",
+        "subscription_cancellation",
+    ],
     "access": ["access_grant_workflow"],
     "deploys": ["deploy_workflow"],
     "appointments": ["appointment_reschedule_workflow"],

@@ -1,4 +1,4 @@
-"""A stateful fake of Stripe's read endpoints for payments, refunds and disputes."""
+"""A stateful fake of Stripe's read endpoints for payments, refunds, disputes and billing."""
 
 from .api import FakeStripe
 

@@ -10,7 +10,7 @@ from itertools import islice
 from urllib.parse import unquote
 
 from ..server import FakeServer, Reply
-from . import shapes
+from . import billing, shapes
 from .ledger import Ledger, by_position, metadata_tags, newest_first
 from .query import Query, RefusedError
 from .records import Scope, make_id
@@ -20,8 +20,11 @@ EVENT_TYPES = [
     *("refund.created", "refund.updated", "refund.failed"),
     *("charge.dispute.created", "charge.dispute.updated", "charge.dispute.closed"),
     "charge.updated",
+    *("customer.subscription.updated", "customer.subscription.deleted"),
 ]
-_ROUTE = re.compile(r"/v1/(charge|refund|dispute|payment_intent|event)s(?:/([^/]+))?")
+_ROUTE = re.compile(
+    r"/v1/(charge|refund|dispute|payment_intent|event|subscription|invoice)s(?:/([^/]+))?"
+)
 _LIST = {
     "limit",
     "starting_after",
@@ -34,6 +37,8 @@ _FILTERS = {
     "dispute": {"charge", "payment_intent"},
     "payment_intent": set(),
     "event": {"type", "types"},
+    "subscription": {"status"},
+    "invoice": {"subscription", "status"},
 }
 
 
@@ -51,7 +56,7 @@ def _until(now):
     return now.timestamp(), math.inf
 
 
-class FakeStripe(FakeServer, Ledger):
+class FakeStripe(FakeServer, billing.Billing, Ledger):
     THROTTLED = _error(
         429,
         "Request rate limit exceeded. You can learn more about rate limits here "
@@ -69,6 +74,7 @@ class FakeStripe(FakeServer, Ledger):
         self.search_offered = True
         self.failed_refunds_count = False
         self.permissions = {"balance", "charges", "disputes", "events", "payment_intents"}
+        self.permissions |= {"subscriptions", "invoices"}
         self.overrides = {}  # by an object's id, the fields to show in place of its own
         self.key = "rk_live_not_a_real_key_Qz7Lw1"
         self.test_key = "rk_test_not_a_real_key_Qz7Tm2"
@@ -179,6 +185,11 @@ class FakeStripe(FakeServer, Ledger):
             start = max(start, (now - EVENT_RETENTION).timestamp())
             pattern = query.get("type") or "*"
             tags = query.types() or [name for name in EVENT_TYPES if fnmatchcase(name, pattern)]
+        if kind in {"subscription", "invoice"}:
+            if name := query.get("subscription"):
+                tags = [self._find(scope, "subscription", name, now, "subscription", 400).id]
+            rows = newest_first(self._tagged(scope, kind, tags), (start,), end)
+            return (row for row in rows if row.has_status(query.get("status"), now))
         charges = self._filtered_charges(scope, query, now)
         if charges is None:
             return newest_first(self._tagged(scope, kind, tags), (start,), end)
@@ -210,6 +221,8 @@ class FakeStripe(FakeServer, Ledger):
             body = shapes.charge_json(row, now, self.failed_refunds_count)
         elif row.kind == "payment_intent":
             body = shapes.intent_json(row, now)
+        elif row.kind in {"subscription", "invoice"}:
+            body = row.json(now)
         elif row.kind == "event":
             body = shapes.event_json(row, connected=row.scope.account != self.account)
         else:

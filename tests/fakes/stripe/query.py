@@ -14,6 +14,8 @@ EXPANDABLE = {
     "charge": {"payment_intent": "payment_intent"},
     "payment_intent": {"latest_charge": "charge"},
     "event": {},
+    "subscription": {},
+    "invoice": {},
 }
 # Stripe takes these. Ignoring them would pass a test that the real API fails.
 _NOT_MODELLED = {

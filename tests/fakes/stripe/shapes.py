@@ -194,6 +194,8 @@ def reversal_json(row, status):
 
 
 def _event_data(event):
+    if event.subject.kind == "subscription":
+        return event.subject.event_data(event)
     if event.subject.kind == "charge":
         return {"object": charge_json(event.subject, event.at, False)}
     history = event.subject.history

@@ -1,0 +1,1 @@
+"""Stripe Billing: subscriptions and their invoices."""
