@@ -4,19 +4,20 @@ import json
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from difflib import get_close_matches
-from functools import reduce
-from operator import or_
-from typing import Annotated, get_args
+from typing import Annotated
 
 from typer import Argument, Context, Option
 
 from auditor.cli import options
-from auditor.model.errors import UsageError, unknown_name
-from auditor.model.findings import VERDICTS, Action, ClaimTruth, Decision
-from auditor.store.actions import Actions
+from auditor.model.errors import UsageError
+from auditor.review.lookup import find_action
+from auditor.review.selection import assignee_of, parse_fields, selection
+from auditor.store import search
 from auditor.store.database import Database
-from auditor.store.filters import NEEDS_ATTENTION, REVIEWED, FindingFilter
+from auditor.store.filters import FindingFilter
 from auditor.store.findings import Findings
+from auditor.store.reviews import Reviews as StoredReviews
+from auditor.store.trends import field_names
 
 Words = list[str] | None
 ActionIds = Annotated[Words, Argument(metavar="[ACTION]...", help="Action ids; or give filters.")]
@@ -25,30 +26,18 @@ Claims = Annotated[Words, Option(metavar="WORD", help="Such as contradicted or m
 Agents = Annotated[Words, Option(metavar="NAME", help="Only this agent's actions.")]
 Checks = Annotated[Words, Option(metavar="NAME", help="Only this check's actions.")]
 Rules = Annotated[Words, Option(metavar="NAME", help="Where this rule is broken or undecided.")]
-Reviews = Annotated[Words, Option(metavar="WORD", help="open, closed, reopened, or a decision.")]
+Reviews = Annotated[Words, Option(metavar="WORD", help="open, unreviewed, closed, or a decision.")]
+Severities = Annotated[Words, Option(metavar="WORD", help="critical, high, medium or low.")]
+Assignees = Annotated[Words, Option(metavar="NAME", help="Assigned to this person, or nobody.")]
+Fields = Annotated[Words, Option(metavar="NAME=VALUE", help="By an extra field of the claim.")]
+Search = Annotated[Words, Option(metavar="TEXT", help="An id, an amount, or any words.")]
 Since = Annotated[str | None, Option(metavar="TIME", help="Actions at or after this time.")]
 Until = Annotated[str | None, Option(metavar="TIME", help="Actions before this time.")]
-WORD_OPTIONS = ("verdict", "claim", "agent", "check", "rule", "review")
-_SYNONYMS = {"accepted_exception": "accepted", "exception": "accepted"}
 
 
 def from_options(context: Context) -> FindingFilter:
     """Combine whichever of these options the command has."""
-    given = context.params
-    states = {"open": NEEDS_ATTENTION, "closed": REVIEWED}
-    reviews = parse_words("review", given.get("review"), [*states, "reopened", *get_args(Decision)])
-    in_state = [states.get(word) or FindingFilter.among("review", [word]) for word in reviews]
-    verdicts = parse_words("verdict", given.get("verdict"), VERDICTS)
-    claims = parse_words("claim", given.get("claim"), get_args(ClaimTruth))
-    return (
-        FindingFilter.among("verdict", verdicts)
-        & FindingFilter.among("claim", claims)
-        & FindingFilter.among("agent", given.get("agent") or [])
-        & FindingFilter.among("check_name", given.get("check") or [])
-        & FindingFilter.flagging(given.get("rule") or [])
-        & (reduce(or_, in_state) if in_state else FindingFilter())
-        & FindingFilter.acted(*period(context))
-    )
+    return selection(context.params, *period(context))
 
 
 def period(context: Context) -> tuple[datetime | None, datetime | None]:
@@ -75,35 +64,20 @@ def misspelt_names(context: Context, database: Database) -> Iterator[str]:
             state = " broken or undecided" if option == "rule" else ""
             nearest = ", ".join(get_close_matches(name, names, 10, 0))
             yield f"No finding has the {option} {name!r}{state}; there are {nearest}."
+    assignees = StoredReviews(database).assignees()
+    for name in filter(None, map(assignee_of, context.params.get("assignee") or ())):
+        if name.lower() not in map(str.lower, assignees):
+            nearest = ", ".join(get_close_matches(name, assignees, 10, 0)) or "none"
+            yield f"No finding has the assignee {name!r}; there are {nearest}."
+    for name in parse_fields(context.params.get("field") or ()):
+        is_recent = name in field_names(database)
+        if not is_recent and not any(Findings(database).select(~search.with_field(name, [""]), 1)):
+            yield no_such_field(database, name)
 
 
-def parse_words(what: str, given: Words, valid: Sequence[str]) -> list[str]:
-    """Split comma-separated words, and return each as `valid` spells it."""
-    canonical = {word.lower(): word for word in valid}
-    words = []
-    for text in given or ():
-        for part in text.lower().split(","):
-            word = "_".join(part.replace("-", " ").split())
-            words.append(_SYNONYMS.get(word, word))
-    for word in set(words) - canonical.keys():
-        raise UsageError(unknown_name(what, word, canonical))
-    return [canonical[word] for word in words]
-
-
-def find_action(database: Database, name: str, agents: Sequence[str]) -> Action:
-    """Find the one action that has this id, or else this subject."""
-    actions = Actions(database)
-    keys = actions.find(name, withdrawn=True) or actions.with_subject(name)
-    found = [a for a in map(actions.get, keys[:100]) if not agents or a.claim.agent in agents]
-    found = [a for a in found if a.claim.origin in ("agent", "sweep")] or found
-    if not found:
-        raise UsageError(f"there is no finding for {name!r}; see `auditor findings`")
-    if len(found) > 1:
-        names = ", ".join(f"{a.claim.action_id} --agent {a.claim.agent}" for a in found[:5])
-        raise UsageError(f"{name!r} matches several actions; give one of: {names}")
-    if not actions.is_judged(found[0].key):
-        raise UsageError(f"{name!r} has not been judged yet; run `auditor run`")
-    return found[0]
+def no_such_field(database: Database, name: str) -> str:
+    names = ", ".join(get_close_matches(name, field_names(database), 10, 0)) or "none"
+    return f"No claim here has the extra field {name!r}; there are {names}."
 
 
 def from_actions_and_options(

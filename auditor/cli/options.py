@@ -16,6 +16,7 @@ from auditor.host import Host
 from auditor.model.errors import UsageError
 from auditor.model.parsing import parse_time
 from auditor.model.time import parse_duration
+from auditor.review.reviewers import person
 from auditor.store.database import Database, connect
 
 Format = Literal["table", "json", "csv"]
@@ -57,13 +58,23 @@ def defer_to_subcommand(context: Context, **given: Path | Format | None) -> bool
     return bool(name)
 
 
-def reviewer(by: str | None) -> str:
-    """The system's user, after the name that --by gives."""
+def system_user() -> str:
     try:
-        user = getpass.getuser()
+        return getpass.getuser()
     except (OSError, KeyError):  # A container's user may have no name.
-        user = "unknown"
-    return f"{by} ({user})" if by else user
+        return "unknown"
+
+
+def configured_agents(config: Config) -> list[str]:
+    agents = SettingsFile.read(config).data.get("agents")
+    return list(agents) if isinstance(agents, dict) else []
+
+
+def reviewer(by: str | None, config: Config, database: Database) -> str:
+    """The system's user, after the name that --by gives, which may not be an agent's."""
+    user = system_user()
+    name = person(database, by or user, configured_agents(config))
+    return f"{name} ({user})" if by else user
 
 
 def parse_zone(name: str | None) -> tzinfo | None:

@@ -16,7 +16,7 @@ from auditor.store.filters import UNREVIEWED, FindingFilter
 from auditor.store.findings import Findings
 
 TABLE_ROWS = 30  # unless --limit asks for another number
-_DETAIL_KEYS = ("history", "timeline", "reviews", "advice")
+_DETAIL_KEYS = ("history", "timeline", "reviews", "comments", "fields", "related", "advice")
 
 
 def print_many(
@@ -27,13 +27,13 @@ def print_many(
         _print_data(Findings(db).select(chosen, limit), summary, format)
         return
     from auditor.render.findings import print_findings, print_run_summary
+    from auditor.reports.queue import queue_page
 
     groups = [] if limit else Findings(db).unknown_groups(chosen & UNREVIEWED)
     if groups:  # The UNKNOWNs of one outage share a line.
         headlines = FindingFilter.among("headline", [group.headline for group in groups])
         chosen &= ~(UNREVIEWED & FindingFilter.with_verdict("UNKNOWN") & headlines)
-    findings = list(Findings(db).select(chosen, limit or TABLE_ROWS))
-    print_findings(findings, groups, sum(summary.verdicts.values()))
+    print_findings(queue_page(db, chosen, limit or TABLE_ROWS), groups)
     print_run_summary(summary)
 
 
@@ -69,7 +69,7 @@ def _print_data(found: Iterable[Finding], summary: Summary, format: Format, **ke
 
 
 def exit_code(summary: Summary, fail_on: FailOn = "any") -> int:
-    failures = summary.new_failures if fail_on == "new" else summary.open["FAIL"]
+    failures = summary.new_failures if fail_on == "new" else summary.unreviewed["FAIL"]
     if failures:
         return FAILED
     return OK if summary.complete else INCOMPLETE

@@ -94,13 +94,13 @@ def stored_policies(runs: Runs, catalogue: Catalogue) -> dict[str, Policy]:
     policies = {}
     for hash, document in runs.policies():
         if (version := digest(document["check"])) not in checks:
-            checks[version] = _compile(document["check"], catalogue, hash)
+            checks[version] = compile_stored(document["check"], catalogue, hash)
         document["check"] = checks[version]
         policies[hash] = Policy(**document)
     return policies
 
 
-def _compile(document: dict[str, Any], catalogue: Catalogue, hash: str) -> Check:
+def compile_stored(document: dict[str, Any], catalogue: Catalogue, hash: str) -> Check:
     """Compile a stored check with today's record types, or with its own if that fails."""
     origin = f"the stored policy {hash}, of {document['name']}"
     try:

@@ -80,7 +80,7 @@ def worst(outcomes: Sequence[Outcome]) -> Outcome:
         if outcome.result == chosen.result and outcome.expected:
             if chosen.result == "held" and not figures:  # a measurement makes a better message
                 chosen = outcome
-            figures[outcome.expected] = outcome.observed
+            figures.setdefault(outcome.expected, outcome.observed)  # as in the message
         cited += outcome.evidence
         read_failed = read_failed or outcome.read_failed
     return Outcome(

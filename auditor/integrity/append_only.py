@@ -13,7 +13,7 @@ from auditor.store.links import Link
 from auditor.store.schema import DIGEST_COLUMNS
 
 _APPEND_ONLY = {
-    *("ledger", "history", "shared_texts", "reviews"),
+    *("ledger", "history", "shared_texts", "reviews", "comments"),
     *("policies", "settings", "record_versions", "removals"),
 }
 

@@ -123,7 +123,7 @@ class Verification:
             needs_key = set(changes.tables)
             if changes.removal is None:
                 needs_key &= _SIGNED_TABLES
-                if "reviews" in changes.tables:  # a review is noted on its finding
+                if changes.tables.keys() & {"reviews", "comments"}:  # noted on their finding
                     needs_key.discard("findings")
             if changed := ", ".join(sorted(needs_key)):
                 yield f"Chain row {link.id} changed {changed}, and that key did not sign it."

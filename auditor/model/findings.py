@@ -11,10 +11,10 @@ Result = Literal["broken", "unknown", "waiting", "held", "skipped"]
 Verdict = Literal["FAIL", "UNKNOWN", "PENDING", "PASS"]
 Severity = Literal["critical", "high", "medium", "low"]
 ClaimTruth = Literal["confirmed", "contradicted", "unverified", "missing", "none"]
-Decision = Literal["confirmed", "accepted", "resolved", "false_alarm", "void"]
-ReviewState = Decision | Literal["reopened"]
+Decision = Literal["confirmed", "accepted", "resolved", "false_alarm", "void", "reopened"]
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
+DECISIONS: tuple[Decision, ...] = get_args(Decision)
 # Each of these is in order, worst first.
 RESULTS: tuple[Result, ...] = get_args(Result)
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
@@ -29,6 +29,13 @@ class RuleResult(Struct, frozen=True, gc=False):
     expected: str
     observed: str
     evidence: tuple[str, ...] = ()
+
+    def conditions(self) -> list[tuple[str, str]]:
+        """What each of the rule's tests expects, with what was observed."""
+        expected, observed = self.expected.split("; "), self.observed.split("; ")
+        if len(expected) != len(observed):  # Some other text has a semicolon in it.
+            return [(self.expected, self.observed)]
+        return list(zip(expected, observed, strict=True))
 
 
 class Finding(Struct, frozen=True, kw_only=True, gc=False):
@@ -53,18 +60,33 @@ class Finding(Struct, frozen=True, kw_only=True, gc=False):
     stale: bool
     origin: Origin
     policy: str
-    amount: str | None = None  # the money at stake
+    amount: str | None = None  # the money that the action is about
     currency: str | None = None
-    review: ReviewState | None = None
+    review: Decision | None = None
     flagged: dict[str, Result] = {}  # the rules that are broken, unknown or waiting
     notes: tuple[str, ...]
     conversation: str | None = None  # if the action or the statement comes from a trace
+    assignee: str | None = None
+    unresolved: bool = False  # whether it is confirmed, and still to be resolved
     rules: tuple[RuleResult, ...]
 
     @property
-    def closed(self) -> bool:
-        """Whether a review applies to the finding."""
+    def name(self) -> tuple[str, str]:
+        return self.action_id, self.agent
+
+    @property
+    def reviewed(self) -> bool:
+        """Whether a decision applies to the finding, so that it fails no run."""
         return self.review not in (None, "reopened")
+
+    @property
+    def closed(self) -> bool:
+        return self.reviewed and not self.unresolved
+
+    @property
+    def open(self) -> bool:
+        """Whether the finding is in the review queue."""
+        return self.verdict in ("FAIL", "UNKNOWN") and not self.closed
 
     @property
     def broken(self) -> list[str]:
@@ -108,8 +130,18 @@ class Review(Struct, frozen=True):
     decision: Decision
     reason: str
     by: str
-    user: str  # the operating system's user name
+    user: str  # the operating system's user name, or how the reviewer signed in
     verdict: Verdict  # at the time of the review
+
+
+class Comment(Struct, frozen=True):
+    """A remark or an assignment, which decides nothing."""
+
+    at: str
+    kind: Literal["comment", "assignment"]
+    text: str  # of an assignment, the assignee; empty for nobody
+    by: str
+    user: str
 
 
 class Action(Struct, frozen=True, gc=False):

@@ -8,7 +8,8 @@ from auditor.model.findings import VERDICTS, Verdict
 class Summary(Struct, kw_only=True):
     run_id: int | None = None
     verdicts: dict[Verdict, int] = {}  # the number of the command's findings with each verdict
-    open: dict[Verdict, int] = {}  # the number of those findings that are unreviewed
+    open: dict[Verdict, int] = {}  # the number of those findings that are open
+    unreviewed: dict[Verdict, int] = {}  # the open ones that nobody has confirmed
     new_failures: int = 0
     stale: int = 0
     reports: int = 0  # rows read from the input
@@ -24,9 +25,14 @@ class Summary(Struct, kw_only=True):
     head: str | None = None  # of the chain, once the run has ended
 
     def count(
-        self, verdicts: dict[Verdict, int], unreviewed: dict[Verdict, int], stale: int
+        self,
+        verdicts: dict[Verdict, int],
+        unreviewed: dict[Verdict, int],
+        stale: int,
+        unresolved: dict[Verdict, int],
     ) -> None:
         self.verdicts = {verdict: verdicts.get(verdict, 0) for verdict in VERDICTS}
-        self.open = {verdict: unreviewed.get(verdict, 0) for verdict in ("FAIL", "UNKNOWN")}
+        self.unreviewed = {verdict: unreviewed.get(verdict, 0) for verdict in ("FAIL", "UNKNOWN")}
+        self.open = {v: number + unresolved.get(v, 0) for v, number in self.unreviewed.items()}
         self.stale = stale
-        self.complete = not (self.open["UNKNOWN"] or stale or self.rejected_rows or self.gaps)
+        self.complete = not (self.unreviewed["UNKNOWN"] or stale or self.rejected_rows or self.gaps)

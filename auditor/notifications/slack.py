@@ -76,8 +76,9 @@ def _runs(unsent: Notification) -> Iterator[str]:
 def _describe_run(run: Run) -> str:
     if (summary := run.summary) is None:
         return "did not finish: it was killed, or it crashed."
+    unknown = (summary.unreviewed or summary.open)["UNKNOWN"]  # 0.1.0 stored only `open`
     counts = {
-        f"{summary.open['UNKNOWN']:,} UNKNOWN": summary.open["UNKNOWN"],
+        f"{unknown:,} UNKNOWN": unknown,
         f"{summary.stale:,} stale": summary.stale,
         counted(summary.rejected_rows, "rejected row"): summary.rejected_rows,
         counted(len(summary.gaps), "gap"): len(summary.gaps),

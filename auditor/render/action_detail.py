@@ -1,15 +1,26 @@
-"""One action in full, for the terminal."""
+"""One action in full: its parts, which the pages share, and their form in the terminal."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
 
 from rich.table import Table
 from rich.text import Text
 
 from auditor.model.claims import Claim
-from auditor.model.findings import Change, Finding
-from auditor.render.console import display, grid, labelled, minute, new_table, plain, word
-from auditor.reports.action_detail import ActionDetail
+from auditor.model.findings import RESULTS, Change, Finding
+from auditor.render.console import (
+    display,
+    grid,
+    labelled,
+    minute,
+    new_table,
+    paragraphs,
+    plain,
+    word,
+)
+from auditor.reports.action_detail import ActionDetail, Event
 
+T = TypeVar("T")
 _CLAIM_WORDS = {
     "confirmed": "the record confirms it",
     "contradicted": "the record contradicts it",
@@ -17,31 +28,75 @@ _CLAIM_WORDS = {
 }
 
 
+class RuleRow(NamedTuple):
+    rule: str
+    result: str  # a rule's result, or n/a
+    conditions: list[tuple[str, str]]  # what is expected, and what was observed
+
+
+class Remark(NamedTuple):
+    at: str
+    what: str
+    by: str
+    user: str
+    text: str
+
+
 def print_action_detail(detail: ActionDetail, finding: Finding) -> None:
     title = [word(finding.verdict), Text("  "), plain(finding.action_id, "bold")]
-    display(Text.assemble(*title, plain(f"  {finding.severity or ''}".rstrip(), "red")))
+    remarks = ((finding.severity, "dim" if finding.closed else "red"), (review_state(finding), ""))
+    display(Text.assemble(*title, *(plain(f"  {text}", style) for text, style in remarks if text)))
     display(plain(finding.headline))
     print()
+    if detail.advice:
+        labelled(_under("To do", map(plain, detail.advice)))
+        print()
     table = new_table("Rule", "Result", "Expected", "Observed", fixed=2)
-    for rule in finding.rules:
-        # Where the figures do not say why a rule is undecided, its sentence does.
-        explained = rule.result == "unknown" and rule.message != finding.headline
-        observed = rule.message if explained else rule.observed
-        # A rule with nothing to measure is not broken, but must not look like good news.
-        not_applicable = rule.result == "held" and not rule.expected
-        labels = [plain(rule.rule), plain("n/a", "dim") if not_applicable else word(rule.result)]
-        for line in _side_by_side(rule.expected, observed):
-            table.add_row(*labels, *map(plain, line))
+    for row in rule_rows(finding):
+        labels = [plain(row.rule), plain("n/a", "dim") if row.result == "n/a" else word(row.result)]
+        for condition in row.conditions:
+            table.add_row(*labels, *map(plain, condition))
             labels = [Text(), Text()]
     display(table)
     print()
-    labelled([*particulars(finding, detail.claim), *_background(detail)])
+    lines = [(label, paragraphs(text)) for label, text in particulars(finding, detail)]
+    labelled([*lines, *_background(detail)])
 
 
-def _side_by_side(expected: str, observed: str) -> Iterable[tuple[str, str]]:
-    """Give each of a rule's tests a line of its own, if both sides list equally many."""
-    left, right = expected.split("; "), observed.split("; ")
-    return zip(left, right, strict=True) if len(left) == len(right) else [(expected, observed)]
+def rule_rows(finding: Finding) -> Iterator[RuleRow]:
+    """The finding's rules, the broken ones first."""
+    for rule in sorted(finding.rules, key=lambda rule: RESULTS.index(rule.result)):
+        conditions = rule.conditions()
+        # Where the figures do not say why a rule is undecided, its sentence does.
+        if rule.result == "unknown" and rule.message != finding.headline:
+            conditions = [(expected, "") for expected in rule.expected.split("; ")]
+            conditions[0] = (conditions[0][0], rule.message)
+        # A rule with nothing to measure is not broken, but must not look like good news.
+        not_applicable = rule.result == "held" and not rule.expected
+        yield RuleRow(rule.rule, "n/a" if not_applicable else rule.result, conditions)
+
+
+def review_state(finding: Finding) -> str:
+    """Where the finding stands in the queue, or nothing if nobody has decided on it."""
+    if finding.unresolved:
+        return "confirmed, still open"
+    decision = (finding.review or "").replace("_", " ")
+    return f"closed: {decision}" if finding.closed else decision
+
+
+def discussion(detail: ActionDetail) -> list[Remark]:
+    """The decisions, assignments and comments, earliest first."""
+    remarks = [
+        Remark(review.at, review.decision.replace("_", " "), review.by, review.user, review.reason)
+        for review in detail.reviews
+    ]
+    for each in detail.comments:
+        if each.kind == "comment":
+            remarks.append(Remark(each.at, "comment", each.by, each.user, each.text))
+        else:
+            what = f"assigned to {each.text or 'nobody'}"
+            remarks.append(Remark(each.at, what, each.by, each.user, ""))
+    return sorted(remarks, key=lambda remark: remark.at)
 
 
 def _describe_claim(finding: Finding, claim: Claim) -> str:
@@ -57,41 +112,61 @@ def _describe_claim(finding: Finding, claim: Claim) -> str:
     return f"{text}; {_CLAIM_WORDS.get(finding.claim, 'no outcome followed')}"
 
 
-def particulars(finding: Finding, claim: Claim) -> Iterable[tuple[str, Text]]:
-    acted = minute(finding.acted_at)
-    yield "Action", plain(f"{finding.check_name} by {finding.agent}, {acted} UTC")
-    yield "Claim", plain(_describe_claim(finding, claim))
+def particulars(finding: Finding, detail: ActionDetail) -> Iterable[tuple[str, str]]:
+    """Each line's label, which is empty if it continues the line before, and its text."""
+    claim = detail.claim
+    yield "Action", f"{finding.check_name} by {finding.agent}, {minute(finding.acted_at)} UTC"
+    yield "Claim", _describe_claim(finding, claim)
     if claim.status and claim.params:
-        yield "", plain(", ".join(f"{name} {value}" for name, value in claim.params.items()))
+        yield "", ", ".join(f"{name} {value}" for name, value in claim.params.items())
     if claim.detail:
-        yield "Detail", plain(claim.detail)
+        yield "Detail", claim.detail
+    yield from _under("Fields", (f"{name}={text}" for name, text in detail.fields.items()))
     checked = f"{minute(finding.checked_at)} UTC"
     if finding.stale:
-        yield "Checked", plain(f"{checked}; stale, as a later read could not confirm it", "yellow")
+        yield "Checked", f"{checked}; stale, as a later read could not confirm it"
     elif finding.final or finding.watch_until <= finding.checked_at:
-        yield "Checked", plain(f"{checked}; {'final' if finding.final else 'revisited each run'}")
+        yield "Checked", f"{checked}; {'final' if finding.final else 'revisited each run'}"
     else:
-        yield "Checked", plain(f"{checked}; watched until {minute(finding.watch_until)} UTC")
+        yield "Checked", f"{checked}; watched until {minute(finding.watch_until)} UTC"
     for note in finding.notes:
-        yield "Note", plain(note)
+        yield "Note", note
+    if finding.assignee:
+        yield "Assignee", finding.assignee
+
+
+def _under(label: str, lines: Iterable[T]) -> list[tuple[str, T]]:
+    """Only the first line has the label."""
+    return [("" if index else label, line) for index, line in enumerate(lines)]
 
 
 def _background(detail: ActionDetail) -> Iterable[tuple[str, Text | Table]]:
+    related = [
+        Text.assemble(word(other.verdict), " ", plain(f"{other.action_id}: {other.headline}"))
+        for other in detail.related
+    ]
+    if more := detail.related_count - len(related):
+        related.append(Text(f"and {more:,} more"))
+    yield from _under("Same event", related)
     if detail.timeline:
         rows = (
-            (Text(event.at[:19].replace("T", " ")), plain(event.source, "bold"), plain(event.what))
+            (Text(event.at[:19].replace("T", " ")), plain(event.source, "bold"), _told(event))
             for event in detail.timeline
         )
         yield "Timeline", grid(rows, fixed=2)
-    for index, link in enumerate(dict.fromkeys(e.link for e in detail.timeline if e.link)):
-        yield "" if index else "Links", plain(link, "dim")
+    links = dict.fromkeys(event.link for event in detail.timeline if event.link)
+    yield from _under("Links", (plain(link, "dim") for link in links))
     if len(detail.transitions) > 1:
         yield "History", _history(detail.transitions)
-    for review in detail.reviews:
-        decision = f"{review.decision} by {review.by} ({review.user}), {minute(review.at)} UTC"
-        yield "Review", plain(f"{decision}: {review.reason}")
-    for index, step in enumerate(detail.advice):
-        yield "" if index else "To do", plain(step)
+    for remark in discussion(detail):
+        title = f"{remark.what} by {remark.by} ({remark.user}), {minute(remark.at)} UTC"
+        yield "Review", paragraphs(f"{title}: {remark.text}" if remark.text else title)
+
+
+def _told(event: Event) -> Text:
+    if not event.record or event.record in event.what:
+        return plain(event.what)
+    return Text.assemble(plain(event.what), "\n", plain(event.record, "dim"))
 
 
 def _history(transitions: Sequence[Change]) -> Table:

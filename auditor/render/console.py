@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from auditor.model.time import iso
-from auditor.render.escaping import inert
+from auditor.render.escaping import inert, lines_of
 
 STYLES = {
     **dict.fromkeys(["FAIL", "broken", "contradicted", "missing"], "bold red"),
@@ -32,7 +32,16 @@ def display(what: RenderableType) -> None:
 
 def plain(text: str, style: str = "") -> Text:
     """Other people's text goes through here, so that it cannot act on the terminal."""
-    return Text(inert(text if len(text) <= _MAX_LENGTH else text[:_MAX_LENGTH] + "…"), style)
+    return Text(inert(_shortened(text)), style)
+
+
+def paragraphs(text: str) -> Text:
+    """As `plain`, but with its line breaks. In a table's cell, no line can pose as ours."""
+    return Text("\n").join(Text(inert(line)) for line in lines_of(_shortened(text)))
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _MAX_LENGTH else text[:_MAX_LENGTH] + "…"
 
 
 def new_table(*columns: str, fixed: int) -> Table:

@@ -15,6 +15,11 @@ def inert(text: str) -> str:
     return _CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
+def lines_of(text: str) -> list[str]:
+    """Split at ordinary line breaks only, so that `inert` still shows any other control."""
+    return re.split("\r?\n", text.strip("\r\n"))
+
+
 def inert_cell(text: str) -> str:
     """Also keep a spreadsheet from reading a formula. A negative number stays a number."""
     if (";" in text or not text[:1].isalnum()) and not _NEGATIVE.fullmatch(text):

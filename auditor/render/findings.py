@@ -5,38 +5,50 @@ from collections.abc import Sequence
 from rich.console import Console
 from rich.text import Text
 
-from auditor.model.findings import Finding, UnknownGroup
+from auditor.model.findings import UnknownGroup
 from auditor.model.summary import Summary
+from auditor.model.values import join_words
 from auditor.render.console import STYLES, display, labelled, minute, new_table, plain, word
+from auditor.reports.queue import QueueItem, QueuePage
 
 _WIDE = 110  # columns of the terminal, from which the time gets a column of its own
+_MOST_RELATED = 3  # other findings of an event that are named
 
 
-def print_findings(findings: Sequence[Finding], groups: Sequence[UnknownGroup], total: int) -> None:
-    if not findings and not groups:
+def print_findings(page: QueuePage, groups: Sequence[UnknownGroup]) -> None:
+    if not page.items and not groups:
         display("No findings.")
         return
     wide = Console().width >= _WIDE
     columns = ["Verdict", "Claim", "Acted (UTC)"] if wide else ["Verdict", "Claim"]
     table = new_table(*columns, "Finding", fixed=len(columns))
-    rows = [_finding_row(finding, wide) for finding in findings]
-    fails = sum(finding.verdict == "FAIL" and not finding.closed for finding in findings)
+    rows = [_finding_row(item, wide) for item in page.items]
+    fails = sum(item.finding.verdict == "FAIL" and item.finding.open for item in page.items)
     for *cells, description in [*rows[:fails], *map(_group_row, groups), *rows[fails:]]:
         table.add_row(*cells[: len(columns)], description)
     table.leading = 1
     display(table)
-    if (more := total - len(findings) - sum(group.number for group in groups)) > 0:
+    if (more := page.total - len(page.items)) > 0:
         hint = f"\n… and {more:,} more: `auditor findings` has filters and --limit."
         display(Text(hint, "dim"))
 
 
-def _finding_row(finding: Finding, wide: bool) -> list[Text]:
-    verdict, time = word(finding.verdict), minute(finding.acted_at)
+def _finding_row(item: QueueItem, wide: bool) -> list[Text]:
+    finding = item.finding
+    verdict = plain(finding.verdict, "dim") if finding.closed else word(finding.verdict)
+    time = minute(finding.acted_at)
     for remark in (finding.severity, "stale" if finding.stale else None, finding.review):
         if remark:
             verdict.append(f"\n{remark}", "not bold dim")
     about = finding.agent if wide else f"{finding.agent} · {time}"
+    if finding.assignee:
+        about += f" · assigned to {finding.assignee}"
     description = _description(finding.action_id, about, finding.headline)
+    if item.related:
+        names = [other.action_id for other in item.related[:_MOST_RELATED]]
+        if more := item.related_count - len(names):
+            names.append(f"{more:,} more")
+        description.append(Text("\n") + plain(f"Same event: {join_words(names)}", "dim"))
     return [verdict, word(finding.claim), Text(time), description]
 
 
@@ -52,8 +64,10 @@ def _description(title: str, about: str, headline: str) -> Text:
 
 def print_run_summary(summary: Summary) -> None:
     counts = [Text(f"{n:,} {v}", STYLES[v] if n else "dim") for v, n in summary.verdicts.items()]
-    if summary.run_id is not None and summary.new_failures != summary.open["FAIL"]:
+    if summary.run_id is not None and summary.new_failures != summary.unreviewed["FAIL"]:
         counts[0].append(f" ({summary.new_failures:,} new)")
+    if confirmed := sum(summary.open.values()) - sum(summary.unreviewed.values()):
+        counts.append(Text(f"{confirmed:,} confirmed and still open"))
     if closed := sum(summary.verdicts[v] - n for v, n in summary.open.items()):
         counts.append(Text(f"{closed:,} closed by review", "dim"))
     if summary.stale:

@@ -38,7 +38,7 @@ def write_rows(out: TextIO, header: Iterable[str], rows: Iterable[Iterable[objec
         2**24, "w+", encoding="utf-8", newline="", errors="backslashreplace"
     ) as draft:
         writer = csv.writer(draft, lineterminator="\n")
-        writer.writerow(header)
+        writer.writerow(map(_cell, header))
         writer.writerows(map(_cell, row) for row in rows)
         draft.seek(0)
         out.write("" if all(map(str.isascii, draft)) else "\ufeff")

@@ -1,16 +1,19 @@
 """The overview that `auditor summary` prints."""
 
+from collections.abc import Mapping
 from decimal import Decimal
 
-import msgspec
 from rich.text import Text
 
+from auditor.model.impact import AtRisk
 from auditor.model.values import Money, format_value
 from auditor.render.console import STYLES, display, labelled, minute, new_table, plain, word
 from auditor.render.json_csv import to_json
-from auditor.render.listings import print_sections
+from auditor.render.listings import Row, print_sections
 from auditor.reports.overview import Overview
 from auditor.store.statistics import AgentFigures
+
+RISK_LABELS = {"overpaid": "Overpaid", "owed": "Owed to customers", "over_limit": "Over a limit"}
 
 
 def confirmed_share(group: AgentFigures) -> str:
@@ -18,8 +21,26 @@ def confirmed_share(group: AgentFigures) -> str:
     return f"{group.confirmed * 1000 // group.decided / 10:g}%" if group.decided else ""
 
 
-def amounts_at_stake(group: AgentFigures) -> list[str]:
-    return [format_value(Money(Decimal(total), code)) for code, total in group.at_stake.items()]
+def amounts(by_currency: Mapping[str, str]) -> list[str]:
+    return [format_value(Money(Decimal(total), code)) for code, total in by_currency.items()]
+
+
+def risks(at_risk: AtRisk) -> list[tuple[str, list[str]]]:
+    """The label and the amounts of each kind of risk that has any."""
+    found = ((label, amounts(getattr(at_risk, risk))) for risk, label in RISK_LABELS.items())
+    return [(label, money) for label, money in found if money]
+
+
+def _csv_row(group: AgentFigures, currencies: list[str]) -> Row:
+    """Each verdict has a column, and so has each kind of risk in each currency."""
+    row: Row = {"agent": group.agent, "check": group.check}
+    for name in ("open", "confirmed", "decided", "new", "flipped"):
+        row[name] = getattr(group, name)
+    row.update(group.verdicts.items())
+    money = {"at_stake": group.at_stake} | {r: getattr(group.at_risk, r) for r in RISK_LABELS}
+    for code in currencies:
+        row |= {f"{name}_{code}": totals.get(code, "0") for name, totals in money.items()}
+    return row
 
 
 def print_overview(overview: Overview, format: str) -> None:
@@ -27,30 +48,32 @@ def print_overview(overview: Overview, format: str) -> None:
         print(to_json(overview))
         return
     if format == "csv":
-        rows = [msgspec.structs.asdict(group) for group in overview.groups]
-        for row in rows:
-            row.update(row.pop("verdicts"))  # a column for each verdict
+        rows = [_csv_row(group, list(overview.at_risk.total)) for group in overview.groups]
         print_sections({"groups": rows}, format)
         return
     last = [("Last run", Text(f"{minute(overview.last_run)} UTC"))] if overview.last_run else []
     labelled([*last, *(("Warning", plain(w, "yellow")) for w in overview.warnings)])
-    table = new_table("Agent and check", "Findings", "Confirmed", "At stake", "Last run", fixed=0)
+    table = new_table("Agent and check", "Findings", "Confirmed", "At risk", "Last run", fixed=0)
     for group in sorted(overview.groups, key=lambda group: -group.open):
         found = (Text(f"{n:,} {v}", STYLES[v]) for v, n in group.verdicts.items() if n)
         counts = Text(" · ").join(found)
         if group.open:
-            counts.append(f"\n{group.open:,} to review")
+            counts.append(f"\n{group.open:,} open")
         changes = {"new": group.new, "flipped": group.flipped}
         table.add_row(
             Text.assemble(plain(group.agent, "bold"), "\n", plain(group.check)),
             counts,
             confirmed_share(group),
-            Text("\n").join(map(plain, amounts_at_stake(group))),
+            Text("\n").join(map(plain, amounts(group.at_stake))),
             "\n".join(f"{n:,} {what}" for what, n in changes.items() if n),
         )
     table.leading = 1
     print()
     display(table if overview.groups else "No findings.")
+    if overview.at_risk.total:
+        money = [*risks(overview.at_risk), ("Total at risk", amounts(overview.at_risk.total))]
+        print()
+        labelled((label, plain(" · ".join(figures))) for label, figures in money)
     if overview.flipped:
         table = new_table("Was", "Now", "Flipped in the last run", fixed=2)
         for change in overview.flipped:

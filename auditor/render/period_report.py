@@ -19,7 +19,7 @@ from auditor.render.action_detail import particulars
 from auditor.render.chart import chart
 from auditor.render.console import minute
 from auditor.render.escaping import inert
-from auditor.render.overview import amounts_at_stake, confirmed_share
+from auditor.render.overview import amounts, confirmed_share
 from auditor.reports.period import PeriodReport
 from auditor.store.statistics import AgentFigures
 
@@ -36,7 +36,9 @@ def write_html(out: IO[bytes], report: PeriodReport) -> None:
         lstrip_blocks=True,
     )
     templates.filters.update(n="{:,}".format, minute=minute)
-    templates.filters.update(confirmed_share=confirmed_share, amounts_at_stake=amounts_at_stake)
+    templates.filters.update(
+        confirmed_share=confirmed_share, amounts_at_stake=lambda group: amounts(group.at_stake)
+    )
     style, script = (_asset(name) for name in ("report.css", "filter.js"))
     allowed = f"style-src {_hash(style)}; script-src {_hash(script)}"
     first, last = (time.date() for time in report.period)

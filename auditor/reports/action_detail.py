@@ -1,24 +1,26 @@
 """One action in full: its claim, finding, timeline, history and reviews."""
 
 import shlex
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Iterable, Iterator
+from functools import cache, cached_property
 from itertools import groupby
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 from auditor.connectors.base.dashboards import link
 from auditor.connectors.records import CATALOGUE
 from auditor.model.claims import Claim
-from auditor.model.findings import Action, Change, Finding, Kind, Review
+from auditor.model.findings import Action, Change, Comment, Finding, Kind, Review
 from auditor.model.reading import Stream
 from auditor.model.records import Record
 from auditor.model.time import EPOCH, iso
+from auditor.reports.queue import MOST_RELATED
+from auditor.review.events import Events
 from auditor.store.database import Database
 from auditor.store.filters import FindingFilter
 from auditor.store.findings import Findings
-from auditor.store.ledger import Ledger
+from auditor.store.ledger import Entry, Ledger
 from auditor.store.records import Records
 from auditor.store.reviews import Reviews
 from auditor.store.runs import Runs
@@ -39,6 +41,7 @@ class Event(Struct, frozen=True):
     source: str  # the name of a source, or of the agent
     what: str
     link: str | None = None  # into the vendor's dashboard
+    record: str | None = None  # its id at the source
 
 
 class ActionDetail(Struct, frozen=True):
@@ -48,6 +51,10 @@ class ActionDetail(Struct, frozen=True):
     history: list[Change]
     reviews: list[Review]
     advice: list[str]
+    comments: list[Comment]  # and assignments
+    fields: dict[str, str]  # the extra fields of its reports
+    related: list[Finding]  # the first few other findings of its event
+    related_count: int
 
     @property
     def transitions(self) -> list[Change]:
@@ -62,12 +69,16 @@ class ActionDetailReader:
         self._check = cache(lambda hash: Runs(db).policy(hash)["check"])
         self._sources = cache(lambda id: Runs(db).get(id).sources)
 
+    @cached_property
+    def events(self) -> Events:
+        return Events(self._db)
+
     def read(self, action: Action) -> ActionDetail:
         claim, findings = action.claim, Findings(self._db)
         finding = next(findings.select(FindingFilter.of_action(claim)), None)
+        entries = self._ledger.of_action(claim.action_id, claim.agent)
         timeline = [
-            Event(iso(e.report.at), claim.agent, f"reported {e.report.status}")
-            for e in self._ledger.of_action(claim.action_id, claim.agent)
+            Event(iso(e.report.at), claim.agent, f"reported {e.report.status}") for e in entries
         ]
         timeline += self._record_events(action.key, finding) if finding else ()
         return ActionDetail(
@@ -77,6 +88,10 @@ class ActionDetailReader:
             findings.history(action.key),
             Reviews(self._db).of(action.key),
             list(self._advice(finding)) if finding else [],
+            Reviews(self._db).comments(action.key),
+            _extra_fields(entries),
+            self.events.others(finding, MOST_RELATED) if finding else [],
+            len(self.events.members((claim.action_id, claim.agent))) - 1,
         )
 
     def _record_events(self, key: int, finding: Finding) -> Iterator[Event]:
@@ -87,15 +102,13 @@ class ActionDetailReader:
             if not (type := _selected_type(check, type_name)):
                 continue
             stream, vendor = Stream(source, type), sources.get(source)
-            prefix = stream.cite("")
-            ids = [item.removeprefix(prefix) for item in cited if item.startswith(prefix)]
             matched = self._records.matched_record(key, stream)
-            for stored in (*matched, *self._records.lookup(stream, "id", ids)):
+            for stored in (*matched, *self._records.cited(stream, cited)):
                 record = stored.record
                 state = "" if record.progress() == "done" else f": {record.progress()}"
                 page = link(vendor.type, vendor.address, record) if vendor else None
                 if not record.is_undated():
-                    yield Event(iso(record.at), source, record.describe() + state, page)
+                    yield Event(iso(record.at), source, record.describe() + state, page, record.id)
 
     def _advice(self, finding: Finding) -> Iterator[str]:
         if finding.closed or finding.verdict == "PASS":
@@ -113,6 +126,16 @@ class ActionDetailReader:
         decision = "resolved" if broken else "accepted"
         action = shlex.quote(finding.action_id)
         yield f"To close it: auditor review {action} --decision {decision} --reason TEXT"
+
+
+def _extra_fields(entries: Iterable[Entry]) -> dict[str, str]:
+    """Each field's latest value, as the filters compare it."""
+    return {
+        name: value if isinstance(value, str) else json.encode(value).decode()
+        for entry in sorted(entries, key=lambda entry: entry.id)
+        for name, value in (entry.extra or {}).items()
+        if value is not None and not name.endswith(" as read")
+    }
 
 
 def _selected_type(check: dict[str, Any], name: str) -> type[Record] | None:

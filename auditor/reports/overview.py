@@ -5,7 +5,9 @@ from datetime import datetime, timedelta
 
 from msgspec import Struct
 
+from auditor.model.impact import AtRisk
 from auditor.model.time import format_duration, iso
+from auditor.reports.at_risk import added, at_risk_by_agent
 from auditor.store import statistics
 from auditor.store.actions import Actions
 from auditor.store.admissions import Admissions
@@ -22,6 +24,7 @@ _OVERDUE = timedelta(hours=26)  # for a nightly run
 class Overview(Struct, kw_only=True):
     last_run: str | None
     warnings: list[str]
+    at_risk: AtRisk
     groups: list[AgentFigures]
     flipped: list[ChangedVerdict]
 
@@ -39,8 +42,14 @@ def overview(db: Database, chosen: FindingFilter, now: datetime, limit: int | No
     runs = Runs(db).finished_nightly(2)
     last = runs[0] if runs else None
     since_run = runs[1].id + 1 if len(runs) > 1 else 0
+    groups = statistics.by_agent(db, chosen & ~VOID, since_run)
+    money = at_risk_by_agent(db, chosen)
+    for group in groups:
+        group.at_risk = money.get((group.agent, group.check), group.at_risk)
+        group.at_stake = group.at_risk.total
     return Overview(
-        groups=statistics.by_agent(db, chosen & ~VOID, since_run),
+        at_risk=added(money.values()),
+        groups=groups,
         flipped=statistics.changed_verdicts(db, chosen, since_run, limit),
         last_run=last and iso(last.started_at),
         warnings=list(_warnings(db, last, now)),

@@ -7,7 +7,7 @@ from itertools import zip_longest
 from auditor.model.findings import RuleResult
 
 # A rule cites its first few records by id, and then how many there are: "12 refund records in ...".
-_TALLY = re.compile(r"([\d,]+) .+ records in ")
+TALLY = re.compile(r"([\d,]+) .+ records in ")
 _FIGURE = re.compile(r"\d[\d,]*(?:\.\d+)?")
 
 
@@ -29,7 +29,7 @@ def _has_new_records(rule: RuleResult, reviewed: RuleResult) -> bool:
 
 
 def _tallies(rule: RuleResult) -> list[int]:
-    tallies = filter(None, map(_TALLY.match, rule.evidence))
+    tallies = filter(None, map(TALLY.match, rule.evidence))
     return sorted((int(tally[1].replace(",", "")) for tally in tallies), reverse=True)
 
 

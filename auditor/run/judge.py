@@ -8,6 +8,7 @@ from auditor.engine.prefetch import prefetch_for_judging
 from auditor.guard.denied_records import load_denials
 from auditor.guard.incidents import note_finding
 from auditor.model.findings import Action, Finding
+from auditor.review.impacts import Assessor
 from auditor.review.reopening import carry_over_reviews
 from auditor.run.session import Session
 from auditor.store.actions import ActionKeys
@@ -30,6 +31,8 @@ def judge_actions(session: Session, keys: ActionKeys) -> Judged:
     judged, done, workspace = Judged(), 0, session.workspace
     _save_sources(session)
     workspace.denied = load_denials(session.db, workspace, session.policies.rule_policies)
+    assessor = Assessor(session.db, session.settings.catalogue)
+    assessor.store_missing()
     for batch in session.actions.batches(keys):
         with session.db.transaction(), workspace.batch([action.key for action in batch]):
             for case, finding in _judge_batch(session, batch):
@@ -39,6 +42,7 @@ def judge_actions(session: Session, keys: ActionKeys) -> Judged:
                     note_finding(session.incidents, claim, finding)
                 if case.rule_policies.outdated and not finding.final:
                     judged.note_outdated(1, finding.acted_at)
+            assessor.store_missing()
         done += len(batch)
         session.progress(f"Judging: {done:,} of {len(keys):,} actions")
     return judged

@@ -13,7 +13,7 @@ from auditor.run.session import Session
 from auditor.run.summary import finish_run
 from auditor.run.sweep import Sweep, plan_sweeps, run_sweeps, withdraw_unreported
 from auditor.run.unchecked_repeats import flag_unchecked_repeats
-from auditor.store.filters import NEEDS_ATTENTION, FindingFilter
+from auditor.store.filters import OPEN, FindingFilter
 
 
 def run(session: Session, files: ClaimFiles, since: datetime | None = None) -> FindingFilter:
@@ -27,7 +27,7 @@ def run(session: Session, files: ClaimFiles, since: datetime | None = None) -> F
     _note_silence(session)
     session.summary.open_incidents = session.incidents.count_open()
     session.summary.pending_escalations = session.admissions.count_pending()
-    shown = FindingFilter.judged_in(session.run_id) | NEEDS_ATTENTION | session.mentioned.filter
+    shown = FindingFilter.judged_in(session.run_id) | OPEN | session.mentioned.filter
     return finish_run(session, shown)
 
 

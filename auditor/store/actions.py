@@ -65,6 +65,10 @@ class Actions(Queries):
             sql = f"UPDATE OR IGNORE {table} SET agent = ? WHERE {ONE_ACTION}"
             self._db.execute(sql, (new, action_id, old))
 
+    def activate(self, key: int) -> None:
+        """Have the next run revisit the action, even if its finding is final."""
+        self._db.execute("UPDATE actions SET open = 1 WHERE id = ? AND NOT void", (key,))
+
     def active(self) -> ActionKeys:
         return self._keys("open")
 

@@ -68,7 +68,21 @@ class FindingFilter:
 
     @classmethod
     def of_actions(cls, claims: Sequence[Claim]) -> "FindingFilter":
-        return cls(AMONG_ACTIONS, (json_list((claim.action_id, claim.agent) for claim in claims),))
+        return cls.of_names((claim.action_id, claim.agent) for claim in claims)
+
+    @classmethod
+    def of_names(cls, names: Iterable[tuple[str, str]]) -> "FindingFilter":
+        """Each name is an action's id and its agent."""
+        return cls(AMONG_ACTIONS, (json_list(names),))
+
+    @classmethod
+    def assigned_to(cls, name: str) -> "FindingFilter":
+        """An empty name chooses the findings that are assigned to nobody."""
+        if not name:
+            return cls("assignee IS NULL")
+        assigned = "findings INDEXED BY findings_assigned WHERE assignee IS NOT NULL"
+        rows = f"SELECT rowid FROM {assigned} AND assignee = ? COLLATE NOCASE"
+        return cls(f"findings.rowid IN ({rows})", (name,))
 
     @classmethod
     def of_rows(cls, rowids: Iterable[int]) -> "FindingFilter":
@@ -82,6 +96,10 @@ class FindingFilter:
 UNREVIEWED = FindingFilter("(review IS NULL OR review = 'reopened')")
 REVIEWED = ~UNREVIEWED
 NEEDS_ATTENTION = UNREVIEWED & FindingFilter("verdict IN ('FAIL', 'UNKNOWN')")
+# A confirmed finding is reviewed, and so fails no run, but it is open until it is resolved.
+NOT_CLOSED = FindingFilter("(review IS NULL OR review = 'reopened' OR unresolved)")
+OPEN = NOT_CLOSED & FindingFilter("verdict IN ('FAIL', 'UNKNOWN')")
+CLOSED = FindingFilter("review IS NOT NULL") & ~NOT_CLOSED
 VOID = FindingFilter("review IS 'void'")
 STALE = FindingFilter("stale")
 FINAL = FindingFilter("final")

@@ -22,10 +22,12 @@ from auditor.model.findings import (
 from auditor.model.time import iso
 from auditor.store import wordings
 from auditor.store.database import ONE_ACTION, Database, Queries, json_list, to_json
-from auditor.store.filters import UNREVIEWED, FindingFilter
+from auditor.store.filters import NOT_CLOSED, UNREVIEWED, FindingFilter
 from auditor.store.shared_texts import SharedTexts
 
-_VALUES = attrgetter(*COLUMNS[: COLUMNS.index("flagged")])  # The next two columns hold JSON.
+_JSON_COLUMNS = ("flagged", "notes")
+_PLAIN_COLUMNS = tuple(column for column in COLUMNS if column not in _JSON_COLUMNS)
+_VALUES = attrgetter(*_PLAIN_COLUMNS)
 _WORDING = "(SELECT text FROM shared_texts WHERE id = wording_id)"
 _FIELDS = ", ".join(f"f.{column}" for column in COLUMNS) + f", {_WORDING}, h.rules"
 _JOINS = "JOIN actions a USING (action_id, agent) JOIN history h ON h.id = a.judgement"
@@ -37,7 +39,7 @@ def _rank(column: str, words: Sequence[str]) -> str:
 
 # SQLite uses the index findings_worst_first only while these expressions are the same as its own.
 _WORST_FIRST = (
-    f"NOT {UNREVIEWED.where}, {_rank('verdict', VERDICTS)}, {_rank('severity', SEVERITIES)},"
+    f"NOT {NOT_CLOSED.where}, {_rank('verdict', VERDICTS)}, {_rank('severity', SEVERITIES)},"
     " acted_at DESC, agent, action_id"
 )
 
@@ -46,6 +48,7 @@ class FindingCounts(NamedTuple):
     by_verdict: dict[Verdict, int]
     unreviewed: dict[Verdict, int]
     stale: int  # of the unreviewed findings
+    unresolved: dict[Verdict, int]  # confirmed, and still open
 
 
 class Findings(Queries):
@@ -53,11 +56,14 @@ class Findings(Queries):
         super().__init__(db)
         self._splitter = wordings.Splitter()
 
-    def select(self, chosen: FindingFilter, limit: int | None = None) -> Iterator[Finding]:
+    def select(
+        self, chosen: FindingFilter, limit: int | None = None, offset: int = 0
+    ) -> Iterator[Finding]:
         """Yield the findings worst first. Only rowids are sorted, so that a long list streams."""
         rows = self._db.execute(
-            f"SELECT rowid FROM findings WHERE {chosen.where} ORDER BY {_WORST_FIRST} LIMIT ?",
-            (*chosen.values, -1 if limit is None else limit),
+            f"SELECT rowid FROM findings WHERE {chosen.where} ORDER BY {_WORST_FIRST}"
+            " LIMIT ? OFFSET ?",
+            (*chosen.values, -1 if limit is None else limit, offset),
         )
         while batch := rows.fetchmany(500):
             found = self._db.execute(
@@ -66,6 +72,14 @@ class Findings(Queries):
                 (json_list(row for (row,) in batch),),
             )
             yield from map(_finding, found)
+
+    def names(self, chosen: FindingFilter) -> list[tuple[str, str]]:
+        sql = f"SELECT action_id, agent FROM findings WHERE {chosen.where}"
+        return self._db.execute(sql, chosen.values).fetchall()
+
+    def total(self, chosen: FindingFilter) -> int:
+        sql = f"SELECT count(*) FROM findings WHERE {chosen.where}"
+        return int(self._db.value(sql, *chosen.values))
 
     def action_keys(self, finding_filter: FindingFilter) -> list[int]:
         rows = self._db.execute(
@@ -83,10 +97,16 @@ class Findings(Queries):
             f" WHERE {chosen.where} GROUP BY 1, 2, 3) GROUP BY 1",
             chosen.values,
         ).fetchall()
+        unresolved = self._db.execute(
+            "SELECT verdict, count(*) FROM findings INDEXED BY findings_unresolved"
+            f" WHERE unresolved AND ({chosen.where}) GROUP BY 1",
+            chosen.values,
+        )
         return FindingCounts(
             by_verdict={verdict: total for verdict, total, _, _ in rows},
             unreviewed={verdict: unreviewed for verdict, _, unreviewed, _ in rows},
             stale=sum(stale for *_, stale in rows),
+            unresolved=dict(unresolved),
         )
 
     def unknown_groups(self, chosen: FindingFilter) -> list[UnknownGroup]:
@@ -146,11 +166,11 @@ class Findings(Queries):
             before = earlier[key].finding if key in earlier else None
             first_run = before.first_run if before else judgement.finding.run_id
             f = replace(judgement.finding, first_run=first_run)
-            reopened = f.review == "reopened" and bool(before and before.closed)
+            reopened = f.review == "reopened" and bool(before and before.reviewed)
             if before and _is_unchanged(f, before):  # This usual case updates no index.
                 unchanged.append((f.checked_at, f.run_id, int(f.final), f.action_id, f.agent))
             else:
-                changed.append((*_VALUES(f), to_json(f.flagged), to_json(f.notes), f.conversation))
+                changed.append((*_VALUES(f), to_json(f.flagged), to_json(f.notes)))
             entry, was = None, before and before.verdict
             pins_id = texts.id_of(judgement.pins)
             if not before or (before.rules, before.policy) != (f.rules, f.policy):
@@ -173,8 +193,9 @@ class Findings(Queries):
             )
         columns = "checked_at = ?, run_id = ?, final = ?"
         db.executemany(f"UPDATE findings SET {columns} WHERE {ONE_ACTION}", unchanged)
-        marks = ", ".join("?" * len(COLUMNS))
-        db.executemany(f"INSERT OR REPLACE INTO findings VALUES ({marks})", changed)
+        # Replacing a row also drops its impact, which is then worked out again.
+        names, marks = ", ".join(_PLAIN_COLUMNS + _JSON_COLUMNS), ", ".join("?" * len(COLUMNS))
+        db.executemany(f"INSERT OR REPLACE INTO findings ({names}) VALUES ({marks})", changed)
         db.executemany(
             "INSERT INTO history (id, run_id, at, verdict, was, headline, policy, pins_id,"
             " wording_id, rules, action, reason)"
@@ -216,6 +237,7 @@ def _is_unchanged(new: Finding, old: Finding) -> bool:
 def _finding(row: Sequence[Any]) -> Finding:
     values = dict(zip(COLUMNS, row, strict=False))
     values["final"], values["stale"] = bool(values["final"]), bool(values["stale"])
+    values["unresolved"] = bool(values["unresolved"])
     values["notes"] = tuple(msgspec.json.decode(values["notes"]))
     values["flagged"] = msgspec.json.decode(values["flagged"])
     return Finding(**values, rules=wordings.filled(row[len(COLUMNS)], row[len(COLUMNS) + 1]))

@@ -115,6 +115,12 @@ class Records:
         found = self.by_value(stream, key, sorted(set(values))).values()
         return list({stored.row: stored for records in found for stored in records}.values())
 
+    def cited(self, stream: Stream, evidence: Collection[str]) -> list[StoredRecord]:
+        """This stream's records among those that rules cite."""
+        prefix = stream.cite("")
+        ids = [item.removeprefix(prefix) for item in evidence if item.startswith(prefix)]
+        return self.lookup(stream, "id", ids) if ids else []
+
     def during(
         self,
         stream: Stream,

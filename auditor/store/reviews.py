@@ -1,8 +1,8 @@
-"""The table of people's decisions about findings."""
+"""The tables of people's decisions about findings, and of their comments and assignments."""
 
 import msgspec
 
-from auditor.model.findings import Finding, Review, RuleResult
+from auditor.model.findings import Comment, Finding, Review, RuleResult
 from auditor.model.redaction import without_secrets
 from auditor.store.database import ONE_ACTION, Queries, to_json
 
@@ -17,8 +17,36 @@ class Reviews(Queries):
             "INSERT INTO reviews VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
             (key, review.at, review.decision, reason, by, review.user, review.verdict, broken),
         )
-        sql = f"UPDATE findings SET review = ? WHERE {ONE_ACTION}"
-        self._db.execute(sql, (review.decision, finding.action_id, finding.agent))
+        unresolved = review.decision == "confirmed" and finding.verdict != "PASS"
+        sql = f"UPDATE findings SET review = ?, unresolved = ? WHERE {ONE_ACTION}"
+        self._db.execute(sql, (review.decision, unresolved, *finding.name))
+
+    def comment(self, key: int, comment: Comment) -> None:
+        text, by = without_secrets([comment.text, comment.by])
+        values = key, comment.at, comment.kind, text, by, comment.user
+        self._db.execute("INSERT INTO comments VALUES (NULL, ?, ?, ?, ?, ?, ?)", values)
+
+    def assign(self, key: int, finding: Finding, assignment: Comment) -> None:
+        self.comment(key, assignment)
+        sql = f"UPDATE findings SET assignee = ? WHERE {ONE_ACTION}"
+        self._db.execute(sql, (without_secrets(assignment.text) or None, *finding.name))
+
+    def comments(self, key: int) -> list[Comment]:
+        sql = "SELECT at, kind, text, by, user FROM comments WHERE action = ? ORDER BY id"
+        return [Comment(*row) for row in self._db.execute(sql, (key,))]
+
+    def assignees(self) -> list[str]:
+        sql = "SELECT DISTINCT assignee FROM findings WHERE assignee IS NOT NULL ORDER BY 1"
+        return self._db.column(sql)
+
+    def agents(self) -> list[str]:
+        """Every agent that has reported or been swept. The ledger is read once for each."""
+        reported = "SELECT min(agent) FROM ledger INDEXED BY ledger_by_agent WHERE origin = 'agent'"
+        return self._db.column(
+            f"WITH RECURSIVE agents (name) AS ({reported} UNION ALL"
+            f" SELECT ({reported} AND agent > name) FROM agents WHERE name IS NOT NULL)"
+            " SELECT name FROM agents WHERE name IS NOT NULL UNION SELECT agent FROM sweeps"
+        )
 
     def broken_when_reviewed(self, key: int) -> dict[str, RuleResult]:
         """The action's broken rules, by name, as its latest review saw them."""

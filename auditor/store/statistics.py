@@ -1,17 +1,15 @@
 """Counts, totals and changes over many findings, for summaries and period reports."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from datetime import date
-from decimal import Decimal
 from typing import Generic, NamedTuple, TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from auditor.model.findings import VERDICTS, Decision, Verdict
-from auditor.model.values import EXACT, plain_number
+from auditor.model.impact import AtRisk
 from auditor.store.database import Database
-from auditor.store.filters import NEEDS_ATTENTION, UNREVIEWED, FindingFilter
+from auditor.store.filters import NEEDS_ATTENTION, OPEN, FindingFilter
 
 T = TypeVar("T")
 
@@ -20,8 +18,8 @@ T = TypeVar("T")
 _RECOVERED = """
 SELECT a.action_id, a.agent, failed.at AS failed_at, failed.headline AS failure, changed.at,
     f.verdict, coalesce(f.headline, changed.headline) AS headline, changed.reason,
-    f.review, f.flagged, coalesce(f.claim, 'missing') AS claim,
-    a.claimed_check AS check_name,
+    f.review, f.unresolved, f.severity, f.assignee, f.rowid AS rowid, f.flagged,
+    coalesce(f.claim, 'missing') AS claim, a.check_name,
     coalesce(f.acted_at, strftime('%Y-%m-%dT%H:%M:%SZ', a.at / 1000000, 'unixepoch')) AS acted_at
 FROM (SELECT max(id) AS id FROM history INDEXED BY history_turns
     WHERE was IS NOT NULL AND verdict IS NOT was AND was = 'FAIL' GROUP BY action) AS latest
@@ -47,10 +45,11 @@ class AgentFigures(Struct, kw_only=True):
     agent: str
     check: str
     verdicts: dict[Verdict, int]
-    open: int = 0  # unreviewed FAILs and UNKNOWNs
+    open: int = 0  # FAILs and UNKNOWNs that are not closed
     confirmed: int = 0  # claims that the records confirm
     decided: int = 0  # claims that are confirmed, contradicted or missing
-    at_stake: dict[str, str] = {}  # the money in unreviewed FAILs, by currency
+    at_stake: dict[str, str] = {}  # the total of `at_risk`
+    at_risk: AtRisk = field(default_factory=AtRisk)
     new: int = 0
     flipped: int = 0  # findings whose verdict has changed
 
@@ -114,15 +113,12 @@ def by_agent(db: Database, chosen: FindingFilter, since_run: int) -> list[AgentF
         group.new += count if is_new else 0
         group.confirmed += count if claim == "confirmed" else 0
         group.decided += count if claim in ("confirmed", "contradicted", "missing") else 0
-    totals: dict[tuple[str, str, str], Decimal] = defaultdict(Decimal)
-    for agent, check, currency, amount in db.execute(
-        "SELECT agent, check_name, currency, amount FROM findings WHERE verdict = 'FAIL'"
-        f" AND amount IS NOT NULL AND {UNREVIEWED.where} AND ({where})",
+    for agent, check, count in db.execute(
+        "SELECT agent, check_name, count(*) FROM findings INDEXED BY findings_unresolved"
+        f" WHERE unresolved AND {OPEN.where} AND ({where}) GROUP BY 1, 2",
         values,
     ):
-        totals[agent, check, currency] = EXACT.add(totals[agent, check, currency], Decimal(amount))
-    for (agent, check, currency), total in sorted(totals.items()):
-        figures[agent, check].at_stake[currency] = plain_number(total)
+        figures[agent, check].open += count
     for agent, check, count in db.execute(
         f"SELECT agent, check_name, count(*) FROM {_CHANGED} AND ({where}) GROUP BY 1, 2",
         (since_run, since_run, *values),
@@ -155,7 +151,9 @@ def verdicts_by_day(db: Database, chosen: FindingFilter) -> dict[date, dict[Verd
 
 
 def recoveries(db: Database, chosen: FindingFilter, limit: int) -> Excerpt[Recovery]:
-    sql = f"SELECT {', '.join(Recovery._fields)} FROM ({_RECOVERED}) WHERE {chosen.where}"
+    sql = (
+        f"SELECT {', '.join(Recovery._fields)} FROM ({_RECOVERED}) AS findings WHERE {chosen.where}"
+    )
     return _latest(db, Recovery, sql, chosen.values, limit)
 
 

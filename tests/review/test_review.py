@@ -15,7 +15,7 @@ def review(support, *args, decision="resolved"):
 
 
 @pytest.mark.parametrize("decision", ["confirmed", "accepted exception", "resolved", "false-alarm"])
-def test_any_decision_closes_and_alters_no_verdict(night, decision):
+def test_any_decision_lets_the_run_pass_and_alters_no_verdict(night, decision):
     assert night.first.code == 1
     assert review(night, "--verdict", "FAIL", "--by", "Ops", decision=decision).code == 0
     assert night.run(night.claims, now=NIGHT + DAY).code == 0

@@ -92,7 +92,7 @@ def test_the_summary_counts_money_by_currency_and_what_has_changed(night):
     assert group["confirmed"] == 2
     assert group["decided"] == 4
     assert group["new"] == 4
-    assert group["at_stake"] == {"EUR": "12.5", "USD": "340"}
+    assert group["at_stake"] == {"EUR": "12.5", "USD": "60"}  # 10 too much, and 50 over
     night.stripe.set_status(night.refunds["honest"], NIGHT + DAY, "failed")
     later = paid_back("later", night.pay_back(T0 + DAY)[0], at=T0 + DAY)
     night.run([later], now=NIGHT + 2 * DAY)
@@ -103,7 +103,7 @@ def test_the_summary_counts_money_by_currency_and_what_has_changed(night):
     assert group["flipped"] == 1
     assert group["open"] == 3
     assert overview["warnings"] == []
-    assert group["at_stake"]["USD"] == "70"
+    assert group["at_stake"]["USD"] == "40"
     assert [(f["action_id"], f["was"], f["verdict"]) for f in overview["flipped"]] == [
         ("honest", "PASS", "FAIL")
     ]

@@ -38,8 +38,8 @@ def _add_decision(verb: str, state: Literal["approved", "denied"], help: str) ->
         config: options.Config = None,
         db: options.Db = None,
     ) -> None:
-        now, reviewer = options.host(context).clock(), options.reviewer(by)
         with options.open_database(config, db, writing=True) as database, database.transaction():
+            now, reviewer = options.host(context).clock(), options.reviewer(by, config, database)
             admissions = Admissions(database)
             pending = admissions.escalated(action, pending=True)
             found = [admission for admission in pending if agent in (None, admission.agent)]

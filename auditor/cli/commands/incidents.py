@@ -58,6 +58,6 @@ def resolve(
         incident = incidents.get(id)
         if incident is None or incident.resolved_at:
             raise UsageError(f"there is no open incident {id}; see `auditor incidents`")
-        now, reviewer = options.host(context).clock(), options.reviewer(by)
+        now, reviewer = options.host(context).clock(), options.reviewer(by, config, database)
         incidents.save(incident._replace(resolved_at=now, resolved_by=reviewer, note=reason))
     print(f"Incident {id} is resolved.")

@@ -12,6 +12,7 @@ from auditor.config.settings_file import SettingsFile
 from auditor.render.escaping import inert
 from auditor.render.period_report import write_html
 from auditor.reports.period import build_period_report, period_of
+from auditor.review.selection import FILTERS
 
 
 def report(
@@ -25,6 +26,10 @@ def report(
     check: filters.Checks = None,
     rule: filters.Rules = None,
     review: filters.Reviews = None,
+    severity: filters.Severities = None,
+    assignee: filters.Assignees = None,
+    field: filters.Fields = None,
+    search: filters.Search = None,
     limit: Annotated[int, options.limit("Rows in each list; figures count all.")] = 2000,
     timezone: options.Timezone = None,
     config: options.Config = None,
@@ -35,7 +40,7 @@ def report(
         start, end = filters.period(context)
         filter_text = " ".join(
             f"--{name} {shlex.quote(word)}"
-            for name in filters.WORD_OPTIONS
+            for name in FILTERS
             for word in context.params[name] or ()
         )
         catalogue = catalogue_for(SettingsFile.read(config))

@@ -1,20 +1,29 @@
-from typing import Annotated, cast, get_args
+from typing import Annotated, cast
 
 from typer import Context, Option
 
 from auditor.cli import filters, options
+from auditor.cli.terminal import tell
 from auditor.model.errors import UsageError
-from auditor.model.findings import Decision
-from auditor.review.decisions import record_decision
+from auditor.model.findings import DECISIONS, Decision
+from auditor.render.escaping import inert
+from auditor.review.decisions import Recorded, ReviewRequest, record_review
+from auditor.review.reviewers import Reviewer
+from auditor.review.selection import FILTERS, NOBODY, assignee_of, parse_words
+
+_DECISIONS = "confirmed, accepted, resolved, false_alarm, void or reopened."
+_MOST_OVERRULED = 5  # earlier decisions that are told
 
 
 def review(
     context: Context,
-    decision: Annotated[
-        str, Option(metavar="WORD", help="confirmed, accepted, resolved, false_alarm or void.")
-    ],
-    reason: Annotated[str, Option("--reason", "--note", metavar="TEXT", help="The reason.")],
     actions: filters.ActionIds = None,
+    decision: Annotated[str | None, Option(metavar="WORD", help=_DECISIONS)] = None,
+    reason: options.Reason = None,
+    assign: Annotated[
+        str | None, Option(metavar="NAME", help=f"Who is to deal with it, or {NOBODY}.")
+    ] = None,
+    comment: Annotated[str | None, Option(metavar="TEXT", help="It decides nothing.")] = None,
     by: options.By = None,
     verdict: filters.Verdicts = None,
     claim: filters.Claims = None,
@@ -22,6 +31,10 @@ def review(
     check: filters.Checks = None,
     rule: filters.Rules = None,
     review: filters.Reviews = None,
+    severity: filters.Severities = None,
+    assignee: filters.Assignees = None,
+    field: filters.Fields = None,
+    search: filters.Search = None,
     since: filters.Since = None,
     until: filters.Until = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only count the findings.")] = False,
@@ -29,23 +42,45 @@ def review(
     config: options.Config = None,
     db: options.Db = None,
 ) -> None:
-    with options.open_database(config, db, writing=True) as database:
-        [word] = filters.parse_words("decision", [decision.replace(",", " ")], get_args(Decision))
-        if not reason.strip():
+    word = None
+    if decision is not None:
+        [word] = parse_words("decision", [decision.replace(",", " ")], DECISIONS)
+        if not (reason or "").strip():
             raise UsageError("--reason: say why")
-        if not actions and not any((verdict, claim, agent, check, rule, review, since, until)):
-            raise UsageError("say which findings: by their action ids, or with filters")
-        user = options.reviewer(None)
-        count = record_decision(
+    elif assign is None and comment is None:
+        raise UsageError("give --decision with --reason, or --assign, or --comment")
+    given = [value for name in FILTERS for value in context.params[name] or () if value.strip()]
+    if not (actions or given or since or until):
+        raise UsageError("say which findings: by their action ids, or with filters")
+    request = ReviewRequest(
+        cast(Decision | None, word), reason or "", assign and assignee_of(assign), comment
+    )
+    user = options.system_user()
+    with options.open_database(config, db, writing=True) as database:
+        recorded = record_review(
             database,
             filters.from_actions_and_options(context, database, actions or []),
-            cast(Decision, word),
-            reason=reason,
-            by=by or user,
-            user=user,
-            now=options.host(context).clock(),
-            only_needing_attention=not actions and not review,
+            request,
+            Reviewer(by or user, user),
+            options.host(context).clock(),
+            only_open=not actions and not review,
             dry_run=dry_run,
+            configured_agents=options.configured_agents(config),
         )
+    _print_recorded(request, recorded, dry_run)
+
+
+def _print_recorded(request: ReviewRequest, recorded: Recorded, dry_run: bool) -> None:
+    done = []
+    if request.decision:
+        done.append(f"marked {request.decision}")
+    if request.assignee is not None:
+        done.append(f"assigned to {request.assignee or NOBODY}")
+    if request.comment:
+        done.append("commented on")
     findings = "Findings that would be" if dry_run else "Findings"
-    print(f"{findings} marked {word}: {count:,}.")
+    print(inert(f"{findings} {' and '.join(done)}: {recorded.findings:,}."))
+    if recorded.related:
+        tell(f"That includes {recorded.related:,} of the same event.")
+    for action_id, earlier in recorded.overruled[:_MOST_OVERRULED]:
+        tell(f"{earlier.by} had marked {action_id} {earlier.decision}; both decisions are kept.")

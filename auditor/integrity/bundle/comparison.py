@@ -7,7 +7,7 @@ from auditor.model.findings import COLUMNS, Finding, RuleResult
 from auditor.store.coverage import could_not_read
 
 # These columns say when a finding was judged and what people decided, so no record gives them.
-_NOT_DERIVED = {"checked_at", "run_id", "first_run", "review"}
+_NOT_DERIVED = {"checked_at", "run_id", "first_run", "review", "unresolved", "assignee"}
 # These columns hold a finding's meaning, however another version words it or schedules it.
 _MEANING = (
     *("action_id", "check_name", "agent", "origin", "reported", "subject", "acted_at"),

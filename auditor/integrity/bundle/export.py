@@ -31,6 +31,7 @@ _OF_EXPORTED = f"(action_id, agent) IN (SELECT action_id, agent FROM {_INCLUDED}
 _ROWS = {
     "findings": _OF_EXPORTED,
     "reviews": "action IN (SELECT id FROM included)",
+    "comments": "action IN (SELECT id FROM included WHERE exported)",
     "history": "action IN (SELECT id FROM included WHERE exported)",
     "actions": "id IN (SELECT id FROM included)",
     "ledger": _OF_INCLUDED,

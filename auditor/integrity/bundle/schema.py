@@ -25,7 +25,10 @@ _ADDED = {
         "coverage": "stream key value start end since read_at gap reason",
         "settings": "hash document",
     },
-    2: {"findings": "conversation"},
+    2: {
+        "findings": "conversation assignee unresolved",
+        "comments": "id action at kind text by user",
+    },
 }
 
 # The database's column for each field that has another name there.

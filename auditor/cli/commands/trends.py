@@ -1,0 +1,37 @@
+from typing import Annotated
+
+from typer import Context, Option
+
+from auditor.cli import filters, options
+from auditor.cli.terminal import tell
+from auditor.render.trends import print_trends
+from auditor.reports.trends import trends as trends_of
+from auditor.review.selection import selection
+from auditor.rows import field_name
+
+
+def trends(
+    context: Context,
+    by: Annotated[
+        str | None, Option(metavar="FIELD", help="agent, check, or an extra field of the claims.")
+    ] = None,
+    agent: filters.Agents = None,
+    check: filters.Checks = None,
+    field: filters.Fields = None,
+    since: filters.Since = None,
+    until: filters.Until = None,
+    timezone: options.Timezone = None,
+    config: options.Config = None,
+    db: options.Db = None,
+    format: options.OutputFormat = "table",
+) -> None:
+    chosen, period = selection(context.params), filters.period(context)
+    with options.open_database(config, db) as database:
+        now, by = options.host(context).clock(), by and field_name(by)
+        found = trends_of(database, chosen, *period, now, by)
+        print_trends(found, format)
+        notes = list(filters.misspelt_names(context, database))
+        if by and found.values and not any(each.value for each in found.values):
+            notes.append(filters.no_such_field(database, by))
+        for note in notes:
+            tell(note)
