@@ -66,7 +66,7 @@ class ActionDetail(Struct, frozen=True):
 class ActionDetailReader:
     def __init__(self, db: Database) -> None:
         self._db, self._ledger, self._records = db, Ledger(db), Records(db, EPOCH)
-        self._check = cache(lambda hash: Runs(db).policy(hash)["check"])
+        self._policy = cache(Runs(db).policy)
         self._sources = cache(lambda id: Runs(db).get(id).sources)
 
     @cached_property
@@ -96,10 +96,15 @@ class ActionDetailReader:
 
     def _record_events(self, key: int, finding: Finding) -> Iterator[Event]:
         """The records that are matched to the action, and those that its rules cite."""
-        check, sources = self._check(finding.policy), self._sources(finding.run_id)
+        policy, sources = self._policy(finding.policy), self._sources(finding.run_id)
         cited = [item for rule in finding.rules for item in rule.evidence]
-        for source, type_name in self._records.streams():
-            if not (type := _selected_type(check, type_name)):
+        # One source may give a record in two roles. It is told once, in the role that it serves.
+        serving = {(source, role) for role, source in policy["sources"].items()}
+        streams = self._records.streams()
+        streams.sort(key=lambda names: (names[0], names[1].partition(".")[0]) not in serving)
+        told: set[str] = set()
+        for source, type_name in streams:
+            if not (type := _selected_type(policy["check"], type_name)):
                 continue
             stream, vendor = Stream(source, type), sources.get(source)
             matched = self._records.matched_record(key, stream)
@@ -107,7 +112,8 @@ class ActionDetailReader:
                 record = stored.record
                 state = "" if record.progress() == "done" else f": {record.progress()}"
                 page = link(vendor.type, vendor.address, record) if vendor else None
-                if not record.is_undated():
+                if not record.is_undated() and stream.cite(record.id) not in told:
+                    told.add(stream.cite(record.id))
                     yield Event(iso(record.at), source, record.describe() + state, page, record.id)
 
     def _advice(self, finding: Finding) -> Iterator[str]:
@@ -116,7 +122,7 @@ class ActionDetailReader:
         if finding.verdict == "PENDING":
             yield "Nothing yet: the next run looks again."
             return
-        rules, broken = self._check(finding.policy)["rules"], finding.broken
+        rules, broken = self._policy(finding.policy)["check"]["rules"], finding.broken
         steps = (
             rules.get(r.rule, {}).get("advice") or _ADVICE.get(r.rule) or _ADVICE[r.kind]
             for r in finding.rules

@@ -58,8 +58,10 @@ class Assessor:
         own: list[StoredRecord] = []
         like: list[StoredRecord] = []
         for stream in self._streams(selection):
-            own += self._records.matched_record(action.key, stream)
-            like += self._records.cited(stream, cited)
+            # Another source's record, such as the shop's entry for a refund, is the same money.
+            if matched := self._records.matched_record(action.key, stream):
+                own += matched
+                like += self._records.cited(stream, cited)
         like = [stored for stored in like if stored.row not in {each.row for each in own}]
         transfers = (list(self._transfers(records, fields)) for records in (own, like))
         shares = shares_of(check, action.claim, finding, *transfers)

@@ -13,6 +13,7 @@ _NOT_PASS = "verdict IN ('FAIL', 'UNKNOWN', 'PENDING')"
 _OF_FINDING = "action_id = findings.action_id AND agent = findings.agent"
 _REPORTS = "ledger INDEXED BY ledger_by_action"
 _IN_REPORT = "(instr(report, ?) OR instr(extra, ?))"
+_CITES = "(instr(rules, ?) OR instr(rules, ?))"
 # The actions that are matched to a record with an id, or with that id among its keys. Each
 # stream's few kinds of key are listed first, so that the id is looked up in the index.
 _MATCHED = """
@@ -51,7 +52,7 @@ def with_word(word: str) -> FindingFilter:
     text = " || ' ' || ".join(f"coalesce({column}, '')" for column in columns)
     cites = (
         "EXISTS (SELECT 1 FROM actions CROSS JOIN history ON history.id = judgement"
-        f" WHERE {_OF_FINDING} AND instr(rules, ?))"
+        f" WHERE {_OF_FINDING} AND {_CITES})"
     )
     reports = f"EXISTS (SELECT 1 FROM {_REPORTS} WHERE {_OF_FINDING} AND {_IN_REPORT})"
     rows = (
@@ -61,7 +62,7 @@ def with_word(word: str) -> FindingFilter:
         f" AND ({text} LIKE ? ESCAPE '\\' OR amount = ? OR {reports} OR {cites})"
     )
     quoted = to_json(word)
-    values = (word, word, word, pattern, amount_in(word), quoted, quoted, _as_cited(word))
+    values = (word, word, word, pattern, amount_in(word), quoted, quoted, *_as_cited(word))
     return FindingFilter(f"findings.rowid IN ({rows})", values)
 
 
@@ -71,9 +72,10 @@ def amount_in(word: str) -> str | None:
     return plain_number(Decimal(found[1].replace(",", ""))) if found else None
 
 
-def _as_cited(record_id: str) -> str:
-    """How a citation, which is SOURCE:NOUN:ID, ends in JSON."""
-    return ":" + to_json(record_id)[1:]
+def _as_cited(record_id: str) -> tuple[str, str]:
+    """How a citation, SOURCE:NOUN:ID, ends in a row of `history`: a whole one, and a short one."""
+    end = ":" + to_json(record_id)[1:]
+    return end, to_json(end)[1:-1]
 
 
 def actions_with_id(db: Database, id: str) -> Iterator[Sequence[int]]:
@@ -84,4 +86,4 @@ def actions_with_id(db: Database, id: str) -> Iterator[Sequence[int]]:
     reports = f"SELECT action_id, agent FROM ledger WHERE {_IN_REPORT}"
     sql = f"SELECT id FROM actions WHERE (action_id, agent) IN ({reports})"
     yield db.column(sql, to_json(id), to_json(id))
-    yield db.column("SELECT DISTINCT action FROM history WHERE instr(rules, ?)", _as_cited(id))
+    yield db.column(f"SELECT DISTINCT action FROM history WHERE {_CITES}", *_as_cited(id))

@@ -19,7 +19,7 @@ _RECOVERED = """
 SELECT a.action_id, a.agent, failed.at AS failed_at, failed.headline AS failure, changed.at,
     f.verdict, coalesce(f.headline, changed.headline) AS headline, changed.reason,
     f.review, f.unresolved, f.severity, f.assignee, f.rowid AS rowid, f.flagged,
-    coalesce(f.claim, 'missing') AS claim, a.check_name,
+    coalesce(f.claim, 'missing') AS claim, a.claimed_check AS check_name,
     coalesce(f.acted_at, strftime('%Y-%m-%dT%H:%M:%SZ', a.at / 1000000, 'unixepoch')) AS acted_at
 FROM (SELECT max(id) AS id FROM history INDEXED BY history_turns
     WHERE was IS NOT NULL AND verdict IS NOT was AND was = 'FAIL' GROUP BY action) AS latest

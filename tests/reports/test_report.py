@@ -20,7 +20,7 @@ def test_a_months_figures(firm):
     assert len(page.listed) == total
     assert f"Actions audited {total} 6 FAIL 0 UNKNOWN 0 PENDING {total - 6} PASS" in page["figures"]
     assert "To review 5 " in page["figures"]
-    assert "Money at stake 30.00 EUR 90.00 USD" in page["figures"]  # not the one that is resolved
+    assert "Money at stake 5.00 EUR 60.00 USD" in page["figures"]  # not the one that is resolved
     assert page.rows("agents")["trader coinbase_agent_trade"] == "15 0 0 0 15 0 100% \u2013"
     assert "2026-12-13 · 2 FAIL · 2 PASS" in page["time"]
     assert "resolved 2027-01-01 02:00 Compliance" in page["reviews"]

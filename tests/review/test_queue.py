@@ -57,6 +57,15 @@ def test_a_confirmed_finding_stays_open_until_resolved_and_fails_no_run(night):
     night.prove()
 
 
+def test_what_the_first_release_confirmed_stays_closed_until_the_upgrade_step(night):
+    decide(night, "confirmed", "big")
+    night.sql("UPDATE findings SET unresolved = 0")  # as the migration leaves it
+    night.run(now=NIGHT + DAY)
+    assert listed(night, "--review", "closed") == {"big"}
+    decide(night, "confirmed", "--review", "confirmed")
+    assert "big" in listed(night, "--review", "open")
+
+
 def test_new_evidence_reopens_a_confirmed_finding_as_a_new_fail(night):
     decide(night, "confirmed", "--verdict", "FAIL")
     night.stripe.set_status(night.refunds["big"], NIGHT + DAY, "failed")

@@ -11,7 +11,7 @@ from auditor.store.database import connect
 from tests.world import claim
 
 NEW_COLUMNS = (
-    "ALTER TABLE findings ADD COLUMN assignee TEXT",
+    "ALTER TABLE findings ADD COLUMN watcher TEXT",
     "ALTER TABLE findings ADD COLUMN priority INTEGER NOT NULL DEFAULT 3",
     "ALTER TABLE findings ADD COLUMN seen_at INTEGER",
     "ALTER TABLE findings ADD COLUMN last_seen INTEGER AS (coalesce(seen_at, priority))",
@@ -40,7 +40,7 @@ def test_an_added_column_leaves_old_rows_verifiable(grown):
     grown.prove()
 
 
-@pytest.mark.parametrize("edit", ["assignee = 'sam'", "assignee = ''", "priority = 0"])
+@pytest.mark.parametrize("edit", ["watcher = 'sam'", "watcher = ''", "priority = 0"])
 def test_an_edit_of_an_added_column_is_caught(grown, edit):
     grown.sql(f"UPDATE findings SET {edit}")
     result = grown.cli("verify")
@@ -50,9 +50,9 @@ def test_an_edit_of_an_added_column_is_caught(grown, edit):
 
 def test_a_value_in_an_added_column_is_sealed(grown):
     with closing(connect(grown.db, create=False)) as db, db.transaction():
-        db.execute("UPDATE findings SET assignee = 'sam'")
+        db.execute("UPDATE findings SET watcher = 'sam'")
     assert grown.cli("verify").code == 0
-    grown.sql("UPDATE findings SET assignee = NULL")
+    grown.sql("UPDATE findings SET watcher = NULL")
     assert grown.cli("verify").code == 1
 
 
