@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from auditor.model.impact import RISKS, AtRisk, Risk, Share
 from auditor.model.values import EXACT, plain_number
-from auditor.review.impacts import Assessor
+from auditor.review.impacts import unstored_impacts
 from auditor.store.database import Database
 from auditor.store.filters import OPEN, FindingFilter
 from auditor.store.impacts import FindingShares, Impacts
@@ -22,7 +22,7 @@ def at_risk_by_agent(db: Database, chosen: FindingFilter) -> dict[tuple[str, str
     """By agent and check. Money that several findings share goes to one, so the parts add up."""
     chosen &= OPEN
     found = list(Impacts(db).shares(chosen))
-    for finding, impact in Assessor(db).missing(chosen):
+    for finding, impact in unstored_impacts(db, chosen):
         found.append(FindingShares(finding.agent, finding.check_name, impact.shares))
     pools: dict[tuple[str, str], list[tuple[Share, tuple[str, str]]]] = defaultdict(list)
     for agent, check, shares in found:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from auditor.model.claims import MANUAL_PREFIX, UNREPORTED_PREFIX
 from auditor.model.findings import Finding
-from auditor.review.impacts import Assessor
+from auditor.review.impacts import unstored_impacts
 from auditor.store.database import Database
 from auditor.store.filters import VOID, FindingFilter
 from auditor.store.findings import Findings
@@ -22,7 +22,7 @@ class Events:
         self._db = db
         self._events: dict[ActionName, list[ActionName]] = {}
         related = Impacts(db).related_records()
-        related |= {f.name: impact.related for f, impact in Assessor(db).missing(~VOID)}
+        related |= {f.name: impact.related for f, impact in unstored_impacts(db, ~VOID)}
         faults = Impacts(db).faults_of(sorted({row for rows in related.values() for row in rows}))
         for name, rows in related.items():
             for row in rows:

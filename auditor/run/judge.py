@@ -8,7 +8,7 @@ from auditor.engine.prefetch import prefetch_for_judging
 from auditor.guard.denied_records import load_denials
 from auditor.guard.incidents import note_finding
 from auditor.model.findings import Action, Finding
-from auditor.review.impacts import Assessor
+from auditor.review.assessor import Assessor
 from auditor.review.reopening import carry_over_reviews
 from auditor.run.session import Session
 from auditor.store.actions import ActionKeys
