@@ -154,8 +154,8 @@ class Vendor:
     retry_after: Callable[["Response"], float | None] = lambda response: None
     # Whether to treat a reply as 403, for a vendor that also answers 401 to valid credentials.
     is_forbidden: Callable[["Response"], bool] = lambda response: False
-    # "MODULE:FUNCTION" of the `Probes` that `auditor doctor` runs besides reading a time window.
-    probes: str | None = None
+    # The `Probes`, or their import string, that `auditor doctor` runs besides reading a window.
+    probes: Callable[..., Any] | str | None = None
     # URL templates, by record type or role. A template names fields of the record, and `{base}`.
     # Values are percent-encoded; `{FIELD:path}` keeps their slashes.
     dashboard_links: Mapping[str, str] = field(default_factory=dict)

@@ -44,7 +44,7 @@ class Catalogue:
             )
         ways = [v.setup for v in self.vendors.values() if check.roles[role].intersection(v.serves)]
         names = join_words(sorted(needed))
-        advice = "; or ".join(ways) or f"add a file or http source that gives {names}"
+        advice = "; or ".join(ways) or f"add a file, http or sql source that gives {names}"
         return f"no {role} source is configured; {advice}"
 
     def require_times(self, vendor: Vendor) -> None:

@@ -60,8 +60,8 @@ class SourceProbe:
 
     def _probes(self, needed: Collection[type[Record]]) -> Iterator[Probe]:
         untried, rights_probe = set(needed), Probe(READ_ONLY, lambda: _UNKNOWN_RIGHTS)
-        if self._vendor.probes:
-            vendor_probes: Probes = resolve_name(self._vendor.probes)
+        if given := self._vendor.probes:
+            vendor_probes: Probes = resolve_name(given) if isinstance(given, str) else given
             for probe in vendor_probes(self._options, self._new_context(), self._now):
                 untried -= set(probe.types)
                 if probe.what == READ_ONLY:

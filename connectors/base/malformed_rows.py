@@ -13,7 +13,7 @@ from auditor.model.records import Record
 from auditor.model.time import ALWAYS, Period, Periods
 from auditor.model.values import Unknown, members
 
-_MAX_ROWS = 100  # More malformed rows than this mean that the mapping itself is wrong.
+MAX_ROWS = 100  # More malformed rows than this mean that the mapping itself is wrong.
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class MalformedRows:
         row = _MalformedRow(type, fields, Unknown(reason, "failed"))
         if row not in self._rows:  # A page may be read twice.
             self._rows.append(row)
-        if len(self._rows) > _MAX_ROWS:
+        if len(self._rows) > MAX_ROWS:
             raise ReadError(self._rows[0].gap.reason)
 
     def add_gaps(self, page: Page) -> Page:

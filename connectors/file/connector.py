@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from auditor.connectors.base.batching import chunked
+from auditor.connectors.base.lag import lag_gap
 from auditor.connectors.base.malformed_rows import MalformedRows
 from auditor.connectors.base.mapping import Mapper
 from auditor.connectors.base.removals import removal_page, unlisted_records
@@ -84,8 +85,4 @@ class Export:
         start, end = self._covered
         if want.period.start < start:
             return Unknown(f"the export covers nothing before {format_value(start)}", "expired")
-        if want.period.end > end and now - end > self._options.max_age:
-            return Unknown(f"the export ends at {format_value(end)}; give a newer one")
-        if want.near and want.near > end:
-            return Unknown(f"the export ends at {format_value(end)}", "lag")
-        return None
+        return lag_gap(want, now, end, self._options.max_age, "the export", "give a newer one")

@@ -4,10 +4,12 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from threading import Lock
-from typing import Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import httpx
+import msgspec
 from httpx_retries import Retry, RetryTransport
 from pyrate_limiter import Limiter, Rate
 
@@ -51,6 +53,7 @@ class Transport:
         self._prefix = httpx.URL(options.base_url).path.rstrip("/")
         self._token_url = getattr(options, "token_url", None)
         self.secrets: list[str] = []  # kept out of recordings, should a reply echo them
+        self.resources = ExitStack()  # what a connector keeps open until the run ends
         self._source, self._recording = source, recording
         self._reads, self._is_read_only = list(map(re.compile, vendor.reads)), vendor.is_read_only
         self._network = _Network(options, vendor)
@@ -105,6 +108,29 @@ class Transport:
             raise ReadError(answer)
         return answer
 
+    def ask(self, name: str, read: Callable[[], Any], type: Any) -> Any:
+        """Make a read that is not HTTP. A recording keeps its result, of this type, as JSON."""
+        request = httpx.Request("READ", f"{self.base}/{name}")
+        if isinstance(self._recording, Replayer):
+            answer = self._recording.replay(self._source, request)
+            if isinstance(answer, str):
+                raise ReadError(answer)
+            try:
+                return msgspec.json.decode(answer.content, type=type)
+            except msgspec.DecodeError:
+                raise ReadError("the recording's records do not fit their type") from None
+        self._network.sent += 1
+        try:
+            result = read()
+        except ReadError as error:
+            if self._recording:
+                self._recording.record(self._source, request, str(error), str, ())
+            raise
+        if self._recording:
+            reply = httpx.Response(200, content=msgspec.json.encode(result))
+            self._recording.record(self._source, request, reply, lambda reply: reply.text, ())
+        return result
+
     def sign_in(self, request: httpx.Request) -> httpx.Response:
         """Ask for a token, or where to get one. This is for signers, and is never recorded."""
         if not self._is_same_origin(request.url) and request.url != self._token_url:
@@ -139,6 +165,7 @@ class Transport:
 
     def close(self) -> None:
         self._network.close()
+        self.resources.close()
 
 
 def _describe(error: ReadError | httpx.HTTPError) -> str:
