@@ -13,7 +13,7 @@ demo: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/pytest -q -n auto --ignore tests/peers
 
-# The connectors against independent servers, each a process of its own on loopback.
+# Independent servers and real agent frameworks, each in a process of its own on loopback.
 include tests/peers/*.mk
 test-peers: .venv/installed-dev $(PEERS)
 	$(BIN)/pytest -q tests/peers

@@ -114,6 +114,7 @@ class Harness(ExitStack):
         self.sources = dict.fromkeys(self.vendors, "")
         self.source = "retries = 0\nrate_limit = 10000\n"  # in every source's table
         self.settings = ""
+        self.top_settings = ""  # the keys that must come before any table
         self.environ = {k: v for fake in self.fakes.values() for k, v in fake.environ.items()}
         self.config, self.db = folder / "auditor.toml", folder / "auditor.db"
         self._steps, self._check_files = 0, []
@@ -159,7 +160,7 @@ class Harness(ExitStack):
     def _settings(self, sources):
         tables = [f"[sources.{name}]\n{lines}\n" for name, lines in sources.items()]
         files = f"check_files = {json.dumps(self._check_files)}\n" if self._check_files else ""
-        return files + "".join(tables) + self.settings
+        return self.top_settings + files + "".join(tables) + self.settings
 
     def add_check(self, yaml):
         """Adds a check of the user's own to the settings."""
