@@ -43,8 +43,8 @@ COMMANDS = {
 }
 
 
-def new_app(**settings: Any) -> typer.Typer:
-    return typer.Typer(add_completion=False, rich_markup_mode=None, **settings)
+def new_app(add_completion: bool = False, **settings: Any) -> typer.Typer:
+    return typer.Typer(add_completion=add_completion, rich_markup_mode=None, **settings)
 
 
 class _LazyGroup(TyperGroup):
@@ -82,6 +82,7 @@ def _load(name: str) -> Any:
 
 
 app = new_app(
+    add_completion=True,
     cls=_LazyGroup,
     help="Check what AI agents say they did against the systems of record.",
     no_args_is_help=True,
@@ -90,8 +91,8 @@ app = new_app(
 )
 
 
-def _version(asked: bool) -> None:
-    if asked:
+def _version(context: typer.Context, asked: bool) -> None:
+    if asked and not context.resilient_parsing:  # Completing a line must not print it.
         print(f"auditor {__version__}")
         raise typer.Exit
 

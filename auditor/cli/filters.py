@@ -9,6 +9,7 @@ from typing import Annotated
 from typer import Argument, Context, Option
 
 from auditor.cli import options
+from auditor.cli.completion import check_names
 from auditor.model.errors import UsageError
 from auditor.review.lookup import find_action
 from auditor.review.selection import assignee_of, parse_fields, selection
@@ -24,7 +25,9 @@ ActionIds = Annotated[Words, Argument(metavar="[ACTION]...", help="Action ids; o
 Verdicts = Annotated[Words, Option(metavar="WORD", help="FAIL, UNKNOWN, PENDING or PASS.")]
 Claims = Annotated[Words, Option(metavar="WORD", help="Such as contradicted or missing.")]
 Agents = Annotated[Words, Option(metavar="NAME", help="Only this agent's actions.")]
-Checks = Annotated[Words, Option(metavar="NAME", help="Only this check's actions.")]
+Checks = Annotated[
+    Words, Option(metavar="NAME", help="Only this check's actions.", autocompletion=check_names)
+]
 Rules = Annotated[Words, Option(metavar="NAME", help="Where this rule is broken or undecided.")]
 Reviews = Annotated[Words, Option(metavar="WORD", help="open, unreviewed, closed, or a decision.")]
 Severities = Annotated[Words, Option(metavar="WORD", help="critical, high, medium or low.")]

@@ -1,7 +1,6 @@
-"""What `run`, `check` and `rejudge` share: their `RunSetup`, notifications and log."""
+"""What `run`, `check` and `rejudge` share: their `RunSetup` and log."""
 
 import logging
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
 
@@ -12,25 +11,13 @@ from auditor.cli.terminal import Progress, tell
 from auditor.config.catalogue import catalogue_for
 from auditor.config.settings_file import SettingsFile
 from auditor.host import Host
-from auditor.run.session import RunSetup, Session
+from auditor.run.session import RunSetup
 
 
 def run_setup(host: Host, config: Config, db: Db, record: Record, replay: Replay) -> RunSetup:
     file = SettingsFile.read(config)
     setup = RunSetup(file, db or file.database, host, catalogue_for(file), record, replay)
     return replace(setup, progress=Progress().update, tell=tell)
-
-
-def with_notifications(
-    session: Session, setup: RunSetup, *, heartbeat: bool
-) -> AbstractContextManager[None]:
-    webhook = session.settings.webhook
-    if webhook is None or setup.replay:
-        return nullcontext()
-    from auditor.notifications.send import Notifier
-
-    notifier = Notifier(session.db, webhook, setup.host.environ, session.now, setup.tell)
-    return notifier.around_run(session.run_id, session.summary, heartbeat=heartbeat)
 
 
 class _LogHandler(logging.Handler):

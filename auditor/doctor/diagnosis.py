@@ -1,10 +1,12 @@
 """Diagnoses the sources, checks, agents, webhook and database of a set-up."""
 
+import json
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import NamedTuple
@@ -109,9 +111,11 @@ def _check(policy: Policy, types: set[type[Record]], settings: Settings) -> Iter
     part, bound = f"checks.{policy.check.name}", []
     for role in sorted({type.role() for type in types}):
         if not (source := policy.sources.get(role)):
+            if not _needs_role(policy, role):
+                continue
             advice = policy.unbound[role]
             if policy.check.primary and role != policy.check.primary_role:
-                advice += "; or skip the rules that need it"
+                advice += _how_to_skip(policy, role)
             yield Diagnosis(part, role, "problem", advice)
             continue
         needed = {type.type_name for type in types if type.role() == role}
@@ -126,6 +130,24 @@ def _check(policy: Policy, types: set[type[Record]], settings: Settings) -> Iter
         if isinstance(value, Unknown):
             advice = f"a rule that needs it is UNKNOWN; set it under [{part}]"
             yield Diagnosis(part, name, "warning", advice)
+
+
+def _how_to_skip(policy: Policy, role: str) -> str:
+    """Give the whole setting, with the rules that are skipped already, so that it can be pasted."""
+    check = policy.check
+    reading = {name for name, found in check.selections.items() if found.type.role() == role}
+    needing = [name for name, rule in check.rules.items() if reading.intersection(rule.needs)]
+    skip = tuple(dict.fromkeys([*policy.skip, *needing]))
+    if _needs_role(replace(policy, skip=skip), role):
+        return ""  # The action's own records are read, whichever rules are skipped.
+    return f"; or skip the rules that need it, with skip = {json.dumps(skip)}"
+
+
+def _needs_role(policy: Policy, role: str) -> bool:
+    """A record that is read only to keep it from the sweep has no bearing on a verdict."""
+    selections = rule_policies_for(policy, {}).base.selections
+    optional = policy.check.only_accounted_for
+    return any(each.type.role() == role and each.name not in optional for each in selections)
 
 
 def _agents(settings: Settings, used: Used, environ: Mapping[str, str]) -> Iterator[Diagnosis]:

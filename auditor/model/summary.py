@@ -21,6 +21,7 @@ class Summary(Struct, kw_only=True):
     rejected: list[str] = []  # file, line and cause of the first rejected rows
     gaps: list[str] = []  # what could not be read, and silent agents
     notes: list[str] = []
+    new_fields: dict[str, list[str]] = {}  # by check, the extra fields that no earlier run noted
     complete: bool = True
     head: str | None = None  # of the chain, once the run has ended
 

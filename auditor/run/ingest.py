@@ -1,5 +1,6 @@
 """Reading claim files into the ledger."""
 
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from datetime import tzinfo
@@ -13,13 +14,13 @@ from auditor.claims import log_formats
 from auditor.claims.parse import ReportParser
 from auditor.claims.retries import Tries
 from auditor.claims.twins import Twins
-from auditor.claims.unknown_fields import absent_params
 from auditor.connectors.base.batching import chunked
 from auditor.model.claims import AgentReport
+from auditor.model.errors import UsageError
 from auditor.model.notation import Notation
 from auditor.model.redaction import without_secrets
-from auditor.model.values import join_some
 from auditor.rows import Row, read_rows
+from auditor.run.extra_fields import ExtraFields
 from auditor.run.session import Session
 from auditor.store.ledger import Entry
 
@@ -27,7 +28,6 @@ STANDARD_INPUT = Path("-")
 TRACE_FORMATS = ("messages", "otlp", "langsmith")
 _MAX_REJECTED = 1000  # rows listed in the summary; all are printed as they are met
 _BATCH = 2000
-_MAX_FIELDS = 20  # named in one note
 
 
 class ClaimFiles(NamedTuple):
@@ -39,10 +39,19 @@ class ClaimFiles(NamedTuple):
     tools: Sequence[Path] = ()  # files of mappings, for traces
 
 
+def check_readable(files: Sequence[Path]) -> None:
+    if files.count(STANDARD_INPUT) > 1:
+        raise UsageError("- is given twice, and standard input can be read only once")
+    for file in files:
+        if file == STANDARD_INPUT:
+            if sys.stdin is None or sys.stdin.isatty():
+                raise UsageError("- reads claims from standard input, but nothing is piped in")
+        elif file.is_dir() or not os.access(file, os.R_OK):
+            raise UsageError(f"{file} is not a file that can be read")
+
+
 def import_claims(session: Session, claim_files: ClaimFiles) -> None:
-    ignored: dict[str, None] = {}
-    # By check: the parameters that reports left out, and the unknown fields of those reports.
-    unmapped: dict[str, tuple[dict[str, None], dict[str, None]]] = {}
+    extra_fields = ExtraFields(session)
     summary, field_map = session.summary, session.settings.field_map
     batch, twins = session.ledger.next_batch(), Twins(session.db, Tries(session.db, field_map))
     for source in _sources(session, claim_files):
@@ -52,34 +61,10 @@ def import_claims(session: Session, claim_files: ClaimFiles) -> None:
                 session.mentioned.add(filed)
             summary.new_reports += new
             for entry in entries:
-                check = entry.report.check
-                if check and (unknown := field_map.unknown(check, entry.extra)):
-                    ignored.update(dict.fromkeys(unknown))
-                    if absent := _absent(session, field_map.applied(entry.report, entry.extra)):
-                        params, others = unmapped.setdefault(check, ({}, {}))
-                        params.update(dict.fromkeys(absent))
-                        others.update(dict.fromkeys(unknown))
+                extra_fields.add(entry)
             summary.reports += len(entries)
             session.progress(f"Taking in claims: {summary.reports:,}")
-    if ignored:
-        names = _list_names(ignored)
-        summary.notes.append(f"Kept in the ledger, but not compared with anything: {names}.")
-    summary.notes += [
-        f"Claims for {check} leave out {_list_names(params)}, and have {_list_names(others)}."
-        f" If one of those fields is a parameter, name it under [checks.{check}.fields]."
-        for check, (params, others) in unmapped.items()
-    ]
-
-
-def _absent(session: Session, report: AgentReport) -> list[str]:
-    """The parameters that a reported success lacks, and may have given under other names."""
-    if report.check is None or report.status != "succeeded":
-        return []
-    return absent_params(session.settings.catalogue.checks[report.check], tuple(report.params))
-
-
-def _list_names(names: dict[str, None]) -> str:
-    return join_some([name or "a column with no name" for name in names], _MAX_FIELDS)
+    extra_fields.add_notes()
 
 
 def _sources(session: Session, claim_files: ClaimFiles) -> Iterator[Iterator[Entry]]:

@@ -1,6 +1,5 @@
 """The server's routes. An agent can only write its own reports and read its own verdicts."""
 
-import hashlib
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, closing
 from datetime import datetime
@@ -22,6 +21,8 @@ from auditor.model.errors import UsageError
 from auditor.rows import json_row
 from auditor.server import bodies
 from auditor.server.bodies import ActionStatus, OutcomeReceipt, describe_post, errors
+from auditor.server.monitoring import monitoring_routes
+from auditor.server.tokens import bearer_fingerprint, fingerprint
 from auditor.server.verdicts import decision_for_agent, status_for_agent
 from auditor.server.writer import Writer
 from auditor.store.admissions import Admissions
@@ -33,11 +34,6 @@ from auditor.store.ledger import Ledger
 MAX_BODY_BYTES = 65_536
 
 
-def _fingerprint(token: str) -> bytes:
-    """Tokens are compared by digest, so that timing reveals nothing about them."""
-    return hashlib.sha256(token.strip().encode(errors="replace")).digest()
-
-
 def _agents_by_token(settings: Settings, environ: Mapping[str, str]) -> dict[bytes, str]:
     agents: dict[bytes, str] = {}
     for name, agent in settings.agents.items():
@@ -47,7 +43,7 @@ def _agents_by_token(settings: Settings, environ: Mapping[str, str]) -> dict[byt
             raise UsageError(f"{agent.token_env} is not set, so {name} could not report")
         if problem := token_problem(token):
             raise UsageError(f"{name}'s token, in {agent.token_env}, {problem}")
-        if (other := agents.setdefault(_fingerprint(token), name)) != name:
+        if (other := agents.setdefault(fingerprint(token), name)) != name:
             raise UsageError(f"{other} and {name} have the same token; give each its own")
     if not agents:
         raise UsageError('no agent has a token; add token_env = "VARIABLE" under [agents.NAME]')
@@ -95,8 +91,7 @@ def create_app(
     )
 
     def agent_of(request: Request) -> str:
-        scheme, _, token = request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer" or (agent := agents.get(_fingerprint(token))) is None:
+        if (agent := agents.get(bearer_fingerprint(request))) is None:
             raise RefusalError(401, "give your agent's token, as Authorization: Bearer TOKEN")
         return agent
 
@@ -148,6 +143,7 @@ def create_app(
             decision = decision_for_agent(id, Admissions(db).get(agent, id))
             return reply(status_for_agent(decision, finding, settings.catalogue.checks))
 
+    app.include_router(monitoring_routes(path, settings, environ, clock))
     description = app.openapi()
     description["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     description["security"] = [{"token": []}]

@@ -123,6 +123,14 @@ class Runs(Queries):
     def last_nightly(self) -> Run | None:
         return next(iter(self.finished_nightly(1)), None)
 
+    def noted_fields(self) -> set[tuple[str, str]]:
+        """Each check with an extra field of its claims that a finished run has told of."""
+        sql = (
+            "SELECT checks.key, names.value FROM runs,"
+            " json_each(summary, '$.new_fields') AS checks, json_each(checks.value) AS names"
+        )
+        return set(self._db.execute(sql))
+
     def changed_settings(self, since: Run | None, run_id: int) -> bool:
         sql = "SELECT count(DISTINCT settings) FROM runs WHERE id IN (?, ?)"
         return since is None or self._db.value(sql, since.id, run_id) > 1

@@ -11,9 +11,9 @@ from tests import tutorial
 from tests.clinic import FHIR_FOOTPRINT, Clinic
 from tests.fakes.coinbase.keys import make_key
 from tests.fakes.server import DROP, Reply
-from tests.harness import HOUR, NIGHT, T0, invoke
+from tests.harness import HOUR, NIGHT, PASS, T0, invoke
 from tests.shipping import Shipping
-from tests.support import STRIPE_FOOTPRINT, Support
+from tests.support import STRIPE_FOOTPRINT, Support, refunded
 from tests.workplace import ScimWorkplace, Workplace
 from tests.world import FOOTPRINT, World, claim
 
@@ -305,3 +305,16 @@ def test_file_and_http_sources(tmp_path):
         ).values()
         assert outcome == "problem"
         assert "bank.csv:" in message
+
+
+def test_the_rules_to_skip_for_a_role_with_no_source_are_named(support):
+    support.without("twilio", "zendesk")
+    support.settings = "[checks.refund_workflow]\n"
+    for role in ("messaging", "crm"):
+        advice = doctor(support, "checks.refund_workflow")[1][role][1]
+        support.settings = f"[checks.refund_workflow]\n{re.search(r'skip = .*', advice)[0]}\n"
+    assert support.settings.endswith('skip = ["message", "note"]\n')
+    assert doctor(support, "checks.refund_workflow")[0] == 0
+    result = support.run([refunded("a", support.refund(support.sell()))])
+    assert result.outcomes == {"a": PASS}
+    assert result.code == 0

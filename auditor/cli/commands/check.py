@@ -9,6 +9,7 @@ from auditor.claims.field_map import FieldMap
 from auditor.claims.parse import ReportParser
 from auditor.cli import options
 from auditor.cli.app import new_app
+from auditor.cli.completion import CheckCommand, flag_of
 from auditor.cli.output import exit_code, print_one
 from auditor.cli.setup import run_setup, with_log
 from auditor.cli.terminal import INCOMPLETE, OK
@@ -24,6 +25,7 @@ app = new_app()
 
 
 @app.command(
+    cls=CheckCommand,
     add_help_option=False,
     options_metavar="CHECK --PARAM VALUE... [OPTIONS]",
     context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
@@ -87,7 +89,7 @@ def _parse(parser: ReportParser, row: dict[str, str | None]) -> AgentReport:
     except ValueError as error:
         raise UsageError(without_secrets(str(error))) from None
     if hidden := hidden_params(report.params):
-        raise UsageError(f"{_flag(hidden[0])} looks like a credential, so it is not used")
+        raise UsageError(f"{flag_of(hidden[0])} looks like a credential, so it is not used")
     return report
 
 
@@ -120,12 +122,8 @@ def _split(
     return name, flags, verbose
 
 
-def _flag(param: str) -> str:
-    return "--" + param.replace("_", "-")
-
-
 def _params(chosen: Check, flags: dict[str, str], context: Context) -> dict[str, str]:
-    params = {_flag(name): name for name in chosen.params}
+    params = {flag_of(name): name for name in chosen.params}
     for flag in flags.keys() - params.keys():
         own = [option for param in context.command.params for option in param.opts]
         raise UsageError(unknown_name("option", flag, [*params, *own]))
@@ -139,4 +137,4 @@ def _print_help(context: Context, checks: Iterable[Check]) -> None:
     for chosen in checks:
         print(f"\n{chosen.name}: {chosen.title}")
         for name, param in chosen.params.items():
-            print(f"  {_flag(name) + ' ' + param.type.upper():27} {param.help}")
+            print(f"  {flag_of(name) + ' ' + param.type.upper():27} {param.help}")

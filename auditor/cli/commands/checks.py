@@ -6,6 +6,7 @@ from typer import Argument, Context
 
 from auditor.cli import options
 from auditor.cli.app import new_app
+from auditor.cli.completion import check_names
 from auditor.cli.terminal import BAD_USAGE, OK, tell
 from auditor.config.catalogue import check_files, with_plugins_of
 from auditor.config.settings import Settings
@@ -33,7 +34,9 @@ def checks(
 @app.command()
 def explain(
     context: Context,
-    name: Annotated[str, Argument(metavar="CHECK", help="A check's name or file.")],
+    name: Annotated[
+        str, Argument(metavar="CHECK", help="A check's name or file.", autocompletion=check_names)
+    ],
     agent: options.Agent = None,
     config: options.Config = None,
     format: options.OutputFormat = "table",

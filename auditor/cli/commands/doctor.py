@@ -3,6 +3,7 @@ from typing import Annotated
 from typer import Argument, Context
 
 from auditor.cli import options
+from auditor.cli.completion import check_names
 from auditor.cli.terminal import FAILED, INCOMPLETE, OK
 from auditor.config.settings_file import SettingsFile
 from auditor.doctor.diagnosis import diagnose
@@ -12,7 +13,10 @@ from auditor.render.doctor import print_diagnoses
 def doctor(
     context: Context,
     checks: Annotated[
-        list[str] | None, Argument(metavar="[CHECK]...", help="By default, all checks in use.")
+        list[str] | None,
+        Argument(
+            metavar="[CHECK]...", help="By default, all checks in use.", autocompletion=check_names
+        ),
     ] = None,
     config: options.Config = None,
     db: options.Db = None,

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Abort, Argument, Option, confirm
 
+from auditor.cli.completion import check_names
 from auditor.config.settings_file import DEFAULT, SettingsFile
 from auditor.config.starter import config_option, next_steps, template_for, write_new
 from auditor.integrity.signatures import PRIVATE_FILE, make_signing_key
@@ -15,7 +16,12 @@ from auditor.render.escaping import inert
 
 def init(
     checks: Annotated[
-        list[str] | None, Argument(metavar="CHECK...", help="Names of checks, or your own files.")
+        list[str] | None,
+        Argument(
+            metavar="CHECK...",
+            help="Names of checks, or your own files.",
+            autocompletion=check_names,
+        ),
     ] = None,
     config: Annotated[
         Path | None, Option(metavar="FILE", help="The file to create; by default ./auditor.toml.")

@@ -4,8 +4,9 @@ from typer import Context, Option
 
 from auditor.cli import options
 from auditor.cli.output import exit_code, print_many
-from auditor.cli.setup import run_setup, with_log, with_notifications
+from auditor.cli.setup import run_setup, with_log
 from auditor.model.errors import UsageError
+from auditor.notifications.around_run import with_notifications
 from auditor.run import nightly
 from auditor.run.session import open_session
 

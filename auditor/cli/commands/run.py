@@ -1,5 +1,3 @@
-import os
-import sys
 from datetime import datetime, tzinfo
 from pathlib import Path
 from typing import Annotated
@@ -8,11 +6,12 @@ from typer import Argument, Context, Option
 
 from auditor.cli import options
 from auditor.cli.output import exit_code, print_many
-from auditor.cli.setup import run_setup, with_log, with_notifications
+from auditor.cli.setup import run_setup, with_log
 from auditor.model.errors import UsageError
 from auditor.model.notation import DateOrder, DecimalMark, Notation
+from auditor.notifications.around_run import with_notifications
 from auditor.run import nightly
-from auditor.run.ingest import STANDARD_INPUT, ClaimFiles
+from auditor.run.ingest import ClaimFiles, check_readable
 from auditor.run.session import open_session
 
 _FILES_HELP = "Reports: JSON Lines, JSON, CSV or xlsx, gzipped or not; - for standard input."
@@ -47,7 +46,7 @@ def run(
 ) -> int:
     """It reads the files, revisits active actions, and sweeps for unreported actions."""
     zone = options.parse_zone(timezone)
-    _check_files(files or [])
+    check_readable(files or [])
     setup = run_setup(options.host(context), config, db, record, replay)
     if verbose:
         setup = with_log(context, setup)
@@ -61,17 +60,6 @@ def run(
             finding_filter = nightly.run(session, claim_files, start)
         print_many(session.db, finding_filter, session.summary, format)
     return exit_code(session.summary, fail_on)
-
-
-def _check_files(files: list[Path]) -> None:
-    if files.count(STANDARD_INPUT) > 1:
-        raise UsageError("- is given twice, and standard input can be read only once")
-    for file in files:
-        if file == STANDARD_INPUT:
-            if sys.stdin is None or sys.stdin.isatty():
-                raise UsageError("- reads claims from standard input, but nothing is piped in")
-        elif file.is_dir() or not os.access(file, os.R_OK):
-            raise UsageError(f"{file} is not a file that can be read")
 
 
 def _sweep_start(since: str | None, now: datetime, zone: tzinfo | None) -> datetime | None:
