@@ -8,7 +8,7 @@ import time
 
 import httpx
 
-from auditor import guard_verified
+from auditor import audited, guard_verified
 from benchmarks._measure import open_world
 from tests.serving import Server, token
 from tests.support import AGENT, Support
@@ -74,6 +74,8 @@ def main():
                 f"`guard_verified` to {label}",
                 lambda where=where: guard_verified(**plan, report_to=where),
             )
+            tool = audited(target="host", report_to=where, token=token(AGENT))(lambda host="t": 0)
+            each(f"`@audited` to {label}", tool)
             env = {"AUDITOR_REPORT_TO": str(where), "AUDITOR_TOKEN": token(AGENT)}
             over_stdio(f"`wrap` to {label}", support.folder, *wrap, env=env)
         over_stdio("the same MCP server, unwrapped", support.folder)

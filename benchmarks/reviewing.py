@@ -1,9 +1,24 @@
 """A reviewer's commands, on a month of refunds of which one in fifty is wrong."""
 
+import os
 import random
+from unittest.mock import patch
 
 from benchmarks._measure import measure, open_world, times
+from tests.serving import Server, token
 from tests.support import Support, paid_back
+
+
+def scrape(support):
+    with (
+        patch.dict(os.environ, AUDITOR_METRICS_TOKEN=token("metrics")),
+        Server(support) as server,
+    ):
+        reply = server.client.get(
+            "/metrics", headers={"Authorization": f"Bearer {token('metrics')}"}
+        )
+    seconds = reply.raise_for_status().elapsed.total_seconds()
+    print(f"| then `GET /metrics`, in seconds | {seconds:.3f} |")
 
 
 def month(count, review=True):
@@ -16,6 +31,7 @@ def month(count, review=True):
         if not review:
             return
         print(f"| the database, in MB | {support.db.stat().st_size / 1e6:.0f} |")
+        scrape(support)
         for command in (
             "--help",
             "findings",
