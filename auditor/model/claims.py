@@ -200,6 +200,8 @@ def claim_from(reports: Sequence[AgentReport], default_check: str | None = None)
     check = next((report.check for report in reports if report.check), default_check)
     if check is None:
         return None
+    if len(reports) == 1:
+        return _claim_of_one(reports[0], check)
     judged = min(reports, key=lambda report: _INTERIM.get(report.status, 0))
     interim = [r for r in reports if not r.is_outcome and r is not judged]
     # An attempt that comes after its outcome cannot stretch the time in which the effect counts.
@@ -216,21 +218,30 @@ def claim_from(reports: Sequence[AgentReport], default_check: str | None = None)
     began = min(starts, default=judged.at)
     unjudged = (r for r in reports if r is not judged and not _is_twin(r, judged))
     others = [r for r in unjudged if r.is_outcome or differ(r.params, judged.params)]
-    return Claim(
-        agent=judged.agent,
-        action_id=judged.action_id,
-        check=judged.check or check,
-        at=judged.at,
-        status=None if judged.status == "declared" else judged.status,
+    return replace(
+        _claim_of_one(judged, check),
         params=params,
         began=began if began < judged.at else None,
-        timed=judged.traced is None or judged.traced.timed,
         traced=judged.traced or _conversation_of(reports),
-        detail=judged.detail,
-        rollback=judged.rollback,
         unreadable=next((r.unreadable for r in (judged, *attempts) if r.unreadable), None),
         undone_at=next((r.at for r in others if r.rollback == "succeeded"), None),
         retold=tuple(_describe_conflict(report, judged) for report in others[:_MAX_CONFLICTING]),
+    )
+
+
+def _claim_of_one(report: AgentReport, check: str) -> Claim:
+    return Claim(
+        agent=report.agent,
+        action_id=report.action_id,
+        check=report.check or check,
+        at=report.at,
+        status=None if report.status == "declared" else report.status,
+        params=dict(report.params),
+        timed=report.traced is None or report.traced.timed,
+        traced=report.traced,
+        detail=report.detail,
+        rollback=report.rollback,
+        unreadable=report.unreadable or None,
     )
 
 

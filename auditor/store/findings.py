@@ -199,7 +199,8 @@ class Findings(Queries):
         db.executemany(
             "INSERT INTO history (id, run_id, at, verdict, was, headline, policy, pins_id,"
             " wording_id, rules, action, reason)"
-            " SELECT ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, id, reason FROM actions WHERE id = ?",
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?11,"
+            " (SELECT reason FROM actions WHERE id = ?11))",
             history,
         )
         db.executemany(

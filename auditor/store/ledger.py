@@ -18,13 +18,11 @@ from auditor.store.short_rows import short_report, whole_report
 _REPORT = msgspec.json.Decoder(AgentReport)
 _FIELDS = "l.report, l.target, l.received_at, l.extra, l.place, l.origin, l.id, l.batch"
 _NEXT_ID = "SELECT max(id) + 1 FROM ledger"
-_INSERT = (
-    f"INSERT INTO ledger SELECT NULL, coalesce(?1, ({_NEXT_ID}), 1),"
-    " ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13"
-)
+_COLUMNS = "?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13"  # those after the id and the batch
+_INSERT = f"INSERT INTO ledger VALUES (NULL, ?1, {_COLUMNS})"
 _APPEND = (
-    f"{_INSERT} WHERE NOT EXISTS"
-    " (SELECT 1 FROM full_ledger WHERE action_id = ?5 AND agent = ?4 AND report = ?14)"
+    f"INSERT INTO ledger SELECT NULL, coalesce(({_NEXT_ID}), 1), {_COLUMNS} WHERE NOT EXISTS"
+    " (SELECT 1 FROM full_ledger WHERE action_id = ?5 AND agent = ?4 AND report = ?1)"
 )
 _LIKE = "agent = ? AND action = ? AND target = ?"
 TRY_MARK = "~try"
@@ -71,10 +69,9 @@ def _entry(row: Sequence[Any]) -> Entry:
     return Entry(_REPORT.decode(report), target, from_micros(received_at), extra, *rest)
 
 
-def _row(entry: Entry, batch: int | None) -> tuple[object, ...]:
+def _row(entry: Entry) -> tuple[object, ...]:
     report = entry.report
     return (
-        batch,
         to_micros(entry.received_at),
         entry.origin,
         report.agent,
@@ -93,12 +90,12 @@ def _row(entry: Entry, batch: int | None) -> tuple[object, ...]:
 class Ledger(Queries):
     def append(self, entry: Entry) -> int | None:
         """Add a report and return its row's id, or None if the ledger already has it."""
-        added = self._db.execute(_APPEND, (*_row(entry, None), whole_report(entry.report)))
+        added = self._db.execute(_APPEND, (whole_report(entry.report), *_row(entry)))
         return added.lastrowid if added.rowcount else None
 
     def extend(self, entries: Sequence[Entry], batch: int) -> None:
         """Add reports that the ledger is known not to have."""
-        self._db.executemany(_INSERT, [_row(entry, batch) for entry in entries])
+        self._db.executemany(_INSERT, [(batch, *_row(entry)) for entry in entries])
 
     def next_batch(self) -> int:
         """The batch number for a run's files. It continues the batch of a run that was killed."""
