@@ -13,11 +13,12 @@ CREATE INDEX findings_unassessed ON findings (verdict) WHERE verdict = 'FAIL' AN
 CREATE INDEX findings_related ON findings (related) WHERE related IS NOT NULL;
 
 DROP INDEX findings_worst_first;
+-- It is read backwards. So a later action goes after an earlier one, which fills the pages.
 CREATE INDEX findings_worst_first ON findings (
-    NOT (review IS NULL OR review = 'reopened' OR unresolved),
-    instr('FAIL UNKNOWN PENDING PASS', verdict),
-    instr('critical high medium low', severity),
-    acted_at DESC
+    NOT (review IS NULL OR review = 'reopened' OR unresolved) DESC,
+    instr('FAIL UNKNOWN PENDING PASS', verdict) DESC,
+    instr('critical high medium low', severity) DESC,
+    acted_at
 );
 
 -- Append-only: comments and assignments. Neither is a review.
