@@ -46,6 +46,11 @@ class Finding(dict):
         return [rule["rule"] for rule in self.rules if rule["result"] == result]
 
     @property
+    def content(self):
+        """Everything but when it was last judged, which skipping work leaves as it was."""
+        return {name: value for name, value in self.items() if name not in ("checked_at", "run_id")}
+
+    @property
     def outcome(self):
         """The verdict, the claim and the broken rules."""
         return (self.verdict, self.claim, *self.having("broken"))

@@ -100,6 +100,13 @@ class BatchCache:
         return dict(names)
 
     @cached_property
+    def matched_rows(self) -> dict[int, list[int]]:
+        rows = defaultdict(list)
+        for match in self._matches.values():
+            rows[match.action].append(match.row)
+        return rows
+
+    @cached_property
     def exclusive_matches(self) -> dict[int, str]:
         """By record, the id of the action in this batch that has it exclusively."""
         exclusive = (each for each in self._matches.values() if each.kind == MatchKind.EXCLUSIVE)

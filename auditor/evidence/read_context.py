@@ -98,11 +98,9 @@ class StoredReadContext:
         return self._coverage.log.settled(*self._stored(type), after)
 
     def cached_reads(self, type: type[Record], key: str, since: datetime) -> CachedReads | None:
-        return self._workspace.revalidation.cached_reads(self._stored(type), key, since)
+        return None  # An action that is to be judged is read from the vendor.
 
     def mark_unchanged(
         self, type: type[Record], key: str, since: datetime, changed: Collection[str], absence: bool
     ) -> None:
-        stream = self._stored(type)
-        self._workspace.revalidation.mark_unchanged(stream, key, since, changed, absence)
-        self._workspace.clear_caches()
+        pass

@@ -15,14 +15,11 @@ log = logging.getLogger(__name__)
 _PACK, _UNPACK = msgpack.Encoder().encode, msgpack.Decoder(Want).decode
 _IDENTITY = "stream, key, value, start, end"
 _WAS_SENT = f"SELECT 1 FROM sent_reads WHERE ({_IDENTITY}) = (?, ?, ?, ?, ?)"
-_ADD = "INSERT INTO queued_reads VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, 0)"
+_ADD = "INSERT INTO queued_reads VALUES (NULL, ?, ?, ?, ?, ?, ?)"
 
 
 class ReadQueue:
-    """Each request is passed on once in a run, whether or not the read succeeds.
-
-    A request is cacheable if a change feed may answer it: see `Revalidation`.
-    """
+    """Each request is passed on once in a run, whether or not the read succeeds."""
 
     def __init__(self, records: Records) -> None:
         self._records, self._db = records, records.db
@@ -32,14 +29,14 @@ class ReadQueue:
         self._sources: dict[str, None] = {}
         self._is_logging = log.isEnabledFor(logging.DEBUG)
 
-    def add(self, stream: Stream, want: Want, cacheable: bool = False) -> bool:
+    def add(self, stream: Stream, want: Want) -> bool:
         """Queue a request. Gives False if it has been passed on already."""
         if want.key:
             start, end = to_micros(want.period.start), to_micros(want.period.end)
             identity = self._records.stream_id(stream), want.key, want.value, start, end
             if self.last_sent and self._db.execute(_WAS_SENT, identity).fetchone():
                 return False
-            self._db.execute(_ADD, (*identity, _PACK(want), int(cacheable)))
+            self._db.execute(_ADD, (*identity, _PACK(want)))
         else:
             window = want.period.until(self._records.now)
             if self._sent_windows[stream].covers(window):
@@ -49,6 +46,10 @@ class ReadQueue:
         if self._is_logging:
             log.debug("To read in %s: %s", stream.source, want.describe(stream.type))
         return True
+
+    def include(self, source: str) -> None:
+        """Have the source read next, although its requests are kept elsewhere."""
+        self._sources[source] = None
 
     def sources(self) -> Iterator[str]:
         """The sources that have requests waiting. After the last, all count as passed on."""
@@ -62,19 +63,17 @@ class ReadQueue:
         self._sources.clear()
 
     def _merge_repeats(self) -> None:
-        """Keep the first of equal requests, which is cacheable only if they all are.
+        """Keep the first of equal requests.
 
         Key values are random, so sorting them here at once is quicker than indexing each.
         """
         repeated = "repeats IS NOT NULL AND first > ?1"
         for sql in (
-            f"INSERT INTO sent_reads SELECT {_IDENTITY}, min(cacheable), min(id),"
+            f"INSERT INTO sent_reads SELECT {_IDENTITY}, min(id),"
             " iif(count(*) > 1, json_group_array(id), NULL) FROM queued_reads WHERE id > ?1"
             f" GROUP BY {_IDENTITY}",
             "DELETE FROM queued_reads WHERE id IN (SELECT repeat.value FROM sent_reads,"
             f" json_each(repeats) repeat WHERE {repeated} AND repeat.value != first)",
-            "UPDATE queued_reads SET cacheable = 0"
-            f" WHERE id IN (SELECT first FROM sent_reads WHERE {repeated} AND NOT cacheable)",
         ):
             self._db.execute(sql, (self.last_sent,))
 
@@ -85,7 +84,7 @@ class ReadQueue:
         after = self.last_sent
         while rows := self._db.execute(
             "SELECT id, want FROM queued_reads NOT INDEXED"
-            " WHERE id > ? AND stream = ? AND key = ? AND NOT revalidated ORDER BY id LIMIT 2000",
+            " WHERE id > ? AND stream = ? AND key = ? ORDER BY id LIMIT 2000",
             (after, self._records.stream_id(stream), key),
         ).fetchall():
             after = rows[-1][0]

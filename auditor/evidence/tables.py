@@ -7,16 +7,14 @@ from auditor.store.database import Database
 
 _TABLES = {
     # read_queue.py: the read requests by key, in the order in which they were made.
-    "queued_reads": (
-        "(id INTEGER PRIMARY KEY, stream, key, value, start, end, want, cacheable, revalidated)"
-    ),
+    "queued_reads": ("(id INTEGER PRIMARY KEY, stream, key, value, start, end, want)"),
     # read_queue.py: each distinct request that has been passed to a connector.
     "sent_reads": (
-        "(stream, key, value, start, end, cacheable, first, repeats,"
+        "(stream, key, value, start, end, first, repeats,"
         " PRIMARY KEY (stream, key, value, start, end)) WITHOUT ROWID"
     ),
-    # revalidation.py: the ids and key values that a change feed has listed.
-    "changed_values": "(value PRIMARY KEY) WITHOUT ROWID",
+    # rereads.py: the requests of sleeping actions that must be passed to a connector.
+    "rereads": "(id INTEGER PRIMARY KEY, kind, action, value, start, end, want)",
     # window_index.py: records in order of time, with the running total before and after each.
     "window_index": (
         "(spec, grp, at, position, record, void, before, after,"
@@ -30,10 +28,13 @@ _TABLES = {
     ),
     # matching/assign.py: what each selection with a candidate was matched to before.
     "earlier_matches": (
-        "(action, selection, level, record, PRIMARY KEY (action, selection)) WITHOUT ROWID"
+        "(action, selection, level, record, strength,"
+        " PRIMARY KEY (action, selection)) WITHOUT ROWID"
     ),
 }
 _INDEXES = {
+    "rereads_in_order": "rereads (kind)",
+    "equal_rereads": "rereads (kind, value, start, end)",
     "repeated_reads": "sent_reads (first) WHERE repeats IS NOT NULL",
     "reserving_candidates": "candidates (record) WHERE reserves",
     "swappable_candidates": "candidates (action) WHERE swappable",

@@ -36,6 +36,9 @@ class UncertainMatches:
         else:
             self._fitting_any[match.why, match.footprint].add(match.period)
 
+    def periods(self) -> Periods:
+        return Periods(period for periods in self._all.values() for period in periods)
+
     def for_record(self, record: Record) -> Unknown | None:
         for period, why, footprint, fits in self._fitting_some.get(_hour(record.at), ()):
             if fits and period.contains(record.at) and fits(record) and _is_in(footprint, record):

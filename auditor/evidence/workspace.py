@@ -14,7 +14,6 @@ from typing import Any, Self, TypeVar
 from auditor.evidence.batch_cache import BatchCache, Cache
 from auditor.evidence.coverage import RunCoverage
 from auditor.evidence.read_queue import ReadQueue
-from auditor.evidence.revalidation import Revalidation
 from auditor.evidence.tables import working_tables
 from auditor.evidence.uncertain_matches import UncertainMatches
 from auditor.evidence.window_index import WindowIndex
@@ -48,20 +47,17 @@ class Workspace:
         db: Database,
         now: datetime,
         served: Mapping[str, Collection[str]],
-        revalidate_since: datetime | None = None,
     ) -> None:
-        """`served` has the names of each source's record types.
-
-        Change feeds may only vouch for records that were read after `revalidate_since`.
-        """
+        """`served` has the names of each source's record types."""
         self.db, self.now, self._served = db, now, served
         self.records, self.accounts = Records(db, now), Accounts(db)
         self.coverage = RunCoverage(CoverageLog(self.records), now)
         self.read_queue = ReadQueue(self.records)
-        self.revalidation = Revalidation(self.records, self.read_queue, revalidate_since)
         self.window_index = WindowIndex(self.records)
         self.uncertain_matches: dict[Stream, UncertainMatches] = defaultdict(UncertainMatches)
         self.denied: dict[Stream, list[Denial]] = {}
+        # Each parameter and value by which some rule has looked for other claims.
+        self.claims_consulted: set[tuple[str, str]] = set()
         self._tables = working_tables(db)
         self._cache: Cache = {}
         self._batch: BatchCache | None = None
@@ -110,18 +106,22 @@ class Workspace:
             self._trusts_stored = False
             self.clear_caches()
 
-    def request(self, stream: Stream, want: Want, cacheable: bool = False) -> bool:
+    def request(self, stream: Stream, want: Want) -> bool:
         """Queue a read, unless this run has made or tried it. Gives whether it was queued."""
         if not want.key:
             self.window_index.extend(stream, want.period)
         gap = self.gap(stream, want)
-        return bool(gap and gap.cause == "failed" and self.read_queue.add(stream, want, cacheable))
+        return bool(gap and gap.cause == "failed" and self.read_queue.add(stream, want))
 
     def reject_source(self, source: str, reason: str) -> None:
         """Count the source as unread, and drop its records if this run was the first to read it."""
         self.coverage.distrust(source, reason)
         with self.changing():
             self.accounts.discard_first_reading(source, self.records.read_at)
+
+    def matched_rows(self, action: int) -> Collection[int]:
+        """The rows of the records that are matched to the action."""
+        return (self._batch or self._new_batch(action)).matched_rows.get(action, ())
 
     # The rest is the protocol `Evidence`, where each method is described.
 
@@ -212,4 +212,5 @@ class Workspace:
                 claims[claim.params[param]].append(claim)
             return claims
 
+        self.claims_consulted.add((param, value))
         return self.remember((check, param), by_value).get(value, ())

@@ -40,7 +40,7 @@ def load_denials(
             part_ids = _part_ids(query, in_force, evidence)
             describes = partial(_describes, [*query.by[0], *query.where], part_ids)
             too_late = partial(_was_allowed_before, admissions, denied)
-            denial = Denial(action.claim, denied.at, query.footprint, describes, too_late)
+            denial = Denial(action.claim, denied.at, query.footprint, describes, part_ids, too_late)
             denials[query.stream].append(denial)
     return denials
 

@@ -20,11 +20,16 @@ def is_notable(report: AgentReport) -> bool:
     return report.rollback == "failed" or report.status == "unsafe_input" or report.is_outage
 
 
+def rollback_due(claim: Claim) -> datetime | None:
+    """When the records should show a rollback that was reported after the action."""
+    return claim.undone_at and claim.undone_at + _ROLLBACK_LAG
+
+
 def note_finding(incidents: Incidents, claim: Claim, finding: Finding) -> None:
     """Open an incident if the agent reported a rollback that the records do not show."""
     if claim.rollback == "succeeded" and finding.claim == "contradicted":
         _open_unrecovered(incidents, claim, finding.headline)
-    elif claim.undone_at and iso(claim.undone_at + _ROLLBACK_LAG) <= finding.checked_at:
+    elif (due := rollback_due(claim)) and iso(due) <= finding.checked_at:
         reversals = {rule.result for rule in finding.rules if rule.kind == "reversal"}
         may_be_undone = finding.stale or not reversals.isdisjoint({"broken", "unknown"})
         if finding.claim == "confirmed" and not claim.says_not_done and not may_be_undone:

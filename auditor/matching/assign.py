@@ -1,6 +1,7 @@
 """Serving candidates in order, so that no record is matched to two claims."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from typing import NamedTuple
@@ -13,12 +14,16 @@ from auditor.matching.order import SERVING_ORDER, Candidate
 from auditor.matching.swaps import swap_to_serve
 from auditor.matching.trace import Trace
 from auditor.model.evidence import WindowIndexSpec
+from auditor.model.reading import Stream
 from auditor.model.time import Period, Periods, from_micros, to_micros
 from auditor.store.database import json_list, to_json
+from auditor.store.schedule import Schedule
 
 log = logging.getLogger(__name__)
 
 Slot = tuple[int, str]  # an action and one of its selections
+_EARLIER_AND_NOW = "earlier_matches earlier LEFT JOIN backing USING (action, selection)"
+_HAS_CHANGED = "(earlier.record, earlier.strength) IS NOT (backing.record, backing.strength)"
 
 
 class _Row(NamedTuple):
@@ -45,6 +50,7 @@ class Assigner:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._db = workspace, workspace.db
         self._spec_ids: dict[WindowIndexSpec, int] = {}
+        self._schedule = Schedule(self._db)
         self._tests = AvailabilityTests()
         self._db.execute("DELETE FROM candidates")
         self.levels: set[int] = set()  # those that have candidates
@@ -93,13 +99,15 @@ class Assigner:
         with self._workspace.changing():
             self._release()
             self._serve()
+            if not self._schedule.is_empty():
+                self._wake_rivals()
         return self._changes(level, reach)
 
     def _release(self) -> None:
         self._db.execute("DELETE FROM earlier_matches")
         self._db.execute(
-            "INSERT OR IGNORE INTO earlier_matches SELECT action, selection, level, backing.record"
-            " FROM candidates LEFT JOIN backing USING (action, selection)"
+            "INSERT OR IGNORE INTO earlier_matches SELECT action, selection, level, backing.record,"
+            " strength FROM candidates LEFT JOIN backing USING (action, selection)"
         )
         earlier = "SELECT action, selection FROM earlier_matches"
         self._db.execute(f"DELETE FROM backing WHERE (action, selection) IN ({earlier})")
@@ -155,12 +163,31 @@ class Assigner:
         sql = f"INSERT OR IGNORE INTO backing SELECT ?, ?, record, ? FROM ({available})"
         return self._db.execute(sql, (row.action, row.selection, row.kind, record)).rowcount > 0
 
+    def _wake_rivals(self) -> None:
+        """Sleeping actions have kept their records. Those that had rivals for them must compete."""
+        db, schedule = self._db, self._schedule
+        changed = db.execute(
+            f"SELECT earlier.record, backing.record FROM {_EARLIER_AND_NOW}"
+            f" WHERE {_HAS_CHANGED} AND (earlier.strength OR backing.strength)"
+        )
+        schedule.note_changed_matches([row for pair in changed for row in pair if row])
+        schedule.wake_matched_to(db.column("SELECT record FROM candidates WHERE kind AND record"))
+        specs, windows = list(self._spec_ids), defaultdict[Stream, Periods](Periods)
+        for spec, start, end in db.execute(
+            f"SELECT spec, start, end FROM {_EARLIER_AND_NOW}"
+            " JOIN candidates USING (action, selection) WHERE kind AND spec IS NOT NULL"
+            f" AND (backing.record IS NULL OR {_HAS_CHANGED})"
+        ):
+            windows[specs[spec].stream].add(Period(from_micros(start), from_micros(end)))
+        for stream, periods in windows.items():
+            for period in periods:
+                schedule.wake_matched_during(self._workspace.records.stream_id(stream), period)
+
     def _changes(self, level: int, reach: timedelta) -> Periods:
         periods = Periods()
         for began, at, origin, changed_level, earlier_record in self._db.execute(
-            "SELECT began, at, origin, level, earlier.record FROM earlier_matches earlier"
-            " LEFT JOIN backing USING (action, selection) JOIN actions ON actions.id = action"
-            " WHERE earlier.record IS NOT backing.record"
+            f"SELECT began, at, origin, level, earlier.record FROM {_EARLIER_AND_NOW}"
+            " JOIN actions ON actions.id = action WHERE earlier.record IS NOT backing.record"
         ):
             self.reads_are_outdated |= changed_level < level
             self.any_displaced |= earlier_record is not None

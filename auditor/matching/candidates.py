@@ -69,7 +69,7 @@ class _Search:
         if isinstance(stream, Unknown):
             return CandidateSet([self._base])
         unverified = query if self._ids and isinstance(query, Unknown) else None
-        if _is_unread(query) and self._present_match(self._selection):
+        if _is_unread(query) and _present_match(self._base.action, self._selection, self._facts):
             return CandidateSet([], stream, unverified=unverified)
 
         period = query.period if isinstance(query, Query) else self._facts.on_time
@@ -84,7 +84,7 @@ class _Search:
                 uncertain = UncertainMatch(query.period, next(iter(gaps.values())))
         elif isinstance(query, Unknown) and not self._ids:
             uncertain = self._uncertain_without_query(query)
-        if wants and self._needs_no_read():
+        if wants and needs_no_read(self._base.action, self._selection, self._facts):
             wants, uncertain = [], None
         if self._base.kind != MatchKind.EXCLUSIVE:  # only an agent's claim accounts for a record
             uncertain = unverified = None
@@ -147,28 +147,6 @@ class _Search:
         fits = None if any_amount else _where_test(self._selection, facts)
         return UncertainMatch(facts.on_time, why, fits=fits)
 
-    def _needs_no_read(self) -> bool:
-        """Whether no rule rests on the selection, or it or an alternative has a final record."""
-        selection, facts = self._selection, self._facts
-        check = facts.policy.check
-        if selection.name in check.only_accounted_for:
-            return True
-        for name in (selection.name, *selection.alternatives):
-            each = check.selections[name]
-            record = self._present_match(each)
-            if not (record and record.is_immutable() and record.state == "done"):
-                continue
-            if name == selection.name or not _is_misdescribed(record, each, facts):
-                return True
-        return False
-
-    def _present_match(self, selection: Selection) -> Record | None:
-        stream = self._facts.policy.streams[selection]
-        if isinstance(stream, Unknown):
-            return None
-        stored = self._facts.evidence.matched_record(self._base.action, selection.name, stream)
-        return stored.record if stored else None
-
     def _finished(self, candidates: list[Candidate]) -> list[Candidate]:
         """Adjust the candidates to the kind of claim and of selection, and release old matches."""
         base, selection, facts = self._base, self._selection, self._facts
@@ -184,6 +162,29 @@ class _Search:
             candidates += [_shared(each) for each in candidates if each.record]
         parts = facts.evidence.part_names(base.action, selection.name) if selection.parts_by else ()
         return (candidates or [base]) + [replace(base, selection=name) for name in parts]
+
+
+def needs_no_read(action: int, selection: Selection, facts: Facts) -> bool:
+    """Whether no rule rests on the selection, or it or an alternative has a final record."""
+    check = facts.policy.check
+    if selection.name in check.only_accounted_for:
+        return True
+    for name in (selection.name, *selection.alternatives):
+        each = check.selections[name]
+        record = _present_match(action, each, facts)
+        if not (record and record.is_immutable() and record.state == "done"):
+            continue
+        if name == selection.name or not _is_misdescribed(record, each, facts):
+            return True
+    return False
+
+
+def _present_match(action: int, selection: Selection, facts: Facts) -> Record | None:
+    stream = facts.policy.streams[selection]
+    if isinstance(stream, Unknown):
+        return None
+    stored = facts.evidence.matched_record(action, selection.name, stream)
+    return stored.record if stored else None
 
 
 def _shared(candidate: Candidate) -> Candidate:

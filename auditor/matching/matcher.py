@@ -120,14 +120,13 @@ class Matcher:
         workspace, waiting, done = self._workspace, array("q"), 0
         for batch in self._actions.batches(keys):
             batch_keys = [action.key for action in batch]
-            cacheable = self._actions.cacheable(batch_keys, workspace.now)
             candidates: list[Candidate] = []
             with workspace.db.transaction(), workspace.batch(batch_keys):
                 for case in self._cases(batch, level, with_candidates=assigner is not None):
                     key = case.action.key
                     try:
-                        self._queue_reads(case, level, key in cacheable)
-                        found = self._candidates(case, level, key in cacheable) if assigner else []
+                        self._queue_reads(case, level)
+                        found = self._candidates(case, level) if assigner else []
                     except BUGS as error:
                         self._note_bug(case.action, unknown_from_bug(error))
                         continue
@@ -151,16 +150,16 @@ class Matcher:
         prefetch_for_reading(cases, level, with_candidates)
         return cases
 
-    def _queue_reads(self, case: Case, level: int, cacheable: bool) -> None:
+    def _queue_reads(self, case: Case, level: int) -> None:
         self._levels = max(self._levels, case.rule_policies.levels)
         if self._only is None or case.action.key in self._read_in_full:
             for stream, want in case.wants(level):
-                self._workspace.request(stream, want, cacheable)
+                self._workspace.request(stream, want)
 
-    def _candidates(self, case: Case, level: int, cacheable: bool) -> list[Candidate] | None:
+    def _candidates(self, case: Case, level: int) -> list[Candidate] | None:
         """None if it has queued a read that may bring more."""
         sets, queue = find_candidates(case, level), self._workspace.read_queue
-        if sum(queue.add(s.stream, want, cacheable) for s in sets if s.stream for want in s.wants):
+        if sum(queue.add(s.stream, want) for s in sets if s.stream for want in s.wants):
             return None
         candidates = []
         for each in sets:

@@ -1,6 +1,6 @@
 """What the engine may ask about the records that a run has read."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from decimal import Decimal
 from enum import IntEnum
@@ -114,6 +114,7 @@ class Denial(NamedTuple):
     asked_at: datetime  # by the server's clock
     footprint: RecordFilter | None  # of its agent
     describes: Callable[[Record], bool]
+    parts: Collection[str]  # the ids of the records that add up to it
     came_too_late_for: Callable[[Claim], bool]  # whether the server had allowed that one by then
 
 

@@ -77,7 +77,7 @@ class CachedReads(NamedTuple):
     """Stored records that are requested again only in case they have changed."""
 
     number: int
-    since: datetime  # the earliest of their last readings
+    since: datetime  # when they were last known to be as they are stored
     example: str  # the id of one
 
 
@@ -117,8 +117,8 @@ class ReadContext(Protocol):
     ) -> None:
         """Say that only these ids and key values have changed since then.
 
-        The other requests are then answered from the store. That never applies to a record in
-        flight, or to an action's first or last read. It applies to a read that found nothing only
+        The other requests of sleeping actions are then dropped. That never applies to a record in
+        flight, or to an action that is to be judged. It applies to a read that found nothing only
         if `absence` is true.
         """
 

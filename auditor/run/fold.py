@@ -54,6 +54,7 @@ def build_actions(session: Session) -> None:
                     if entry.place and is_notable(entry.report):
                         detector.examine(entry)
             session.actions.put_reported(claims)
+            session.schedule.wake_consulting(claim for claim, _ in claims)
     with session.db.transaction():
         # A new claim may outrank a neighbour for its record, or account for its duplicate.
         session.actions.reopen(affected)
@@ -61,6 +62,8 @@ def build_actions(session: Session) -> None:
         # was made void can bring the FAIL back.
         further = session.policies.duplicate_reach
         session.actions.reopen(Periods(p.widened(further) for p in affected), only_failed=True)
-        voided = session.actions.take_voided()
-        session.actions.reopen(span.widened(reach + further) for span in voided)
+        voided = Periods(span.widened(reach + further) for span in session.actions.take_voided())
+        session.actions.reopen(voided)
+        for period in voided:
+            session.schedule.wake_during(period)
         session.ledger.mark_processed(rows)

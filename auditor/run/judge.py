@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from auditor.engine.case import Case
 from auditor.engine.judge import judge
 from auditor.engine.prefetch import prefetch_for_judging
@@ -11,9 +13,9 @@ from auditor.model.findings import Action, Finding
 from auditor.review.assessor import Assessor
 from auditor.review.reopening import carry_over_reviews
 from auditor.run.session import Session
+from auditor.run.sleep import as_sleeper, retires
 from auditor.store.actions import ActionKeys
 from auditor.store.reviews import Reviews
-from auditor.store.runs import Source
 
 
 @dataclass
@@ -27,15 +29,21 @@ class Judged:
         self.outdated_since = min(self.outdated_since, since)
 
 
-def judge_actions(session: Session, keys: ActionKeys) -> Judged:
+def judge_actions(session: Session, keys: ActionKeys, *, may_sleep: bool = True) -> Judged:
+    """Without `may_sleep`, the actions stay awake for the next run."""
     judged, done, workspace = Judged(), 0, session.workspace
-    _save_sources(session)
+    # A bundle's findings are derived again from what each source was like in their run.
+    session.runs.save_sources(session.run_id, session.describe_sources())
     workspace.denied = load_denials(session.db, workspace, session.policies.rule_policies)
     assessor = Assessor(session.db, session.settings.catalogue)
     assessor.store_missing()
     for batch in session.actions.batches(keys):
         with session.db.transaction(), workspace.batch([action.key for action in batch]):
-            for case, finding in _judge_batch(session, batch):
+            saved = _judge_batch(session, batch)
+            if may_sleep:
+                sleepers = (as_sleeper(session, case, finding) for case, finding in saved)
+                session.dependencies.put_to_sleep(filter(None, sleepers))
+            for case, finding in saved:
                 claim = case.action.claim
                 if claim.origin == "agent":
                     judged.agents.add(claim.agent)
@@ -46,23 +54,6 @@ def judge_actions(session: Session, keys: ActionKeys) -> Judged:
         done += len(batch)
         session.progress(f"Judging: {done:,} of {len(keys):,} actions")
     return judged
-
-
-def _save_sources(session: Session) -> None:
-    """A bundle's findings are derived again from what each source was like in their run."""
-    coverage = session.workspace.coverage
-    sources = {
-        name: Source(
-            options.type,
-            options.base_url,
-            tuple(type.type_name for type in vendor.serves),
-            coverage.as_of.get(name),
-            coverage.doubts.get(name),
-            failed=name in coverage.failures,
-        )
-        for name, (vendor, options) in session.settings.sources.items()
-    }
-    session.runs.save_sources(session.run_id, sources)
 
 
 def _judge_batch(session: Session, batch: list[Action]) -> list[tuple[Case, Finding]]:
@@ -80,6 +71,9 @@ def _judge_batch(session: Session, batch: list[Action]) -> list[tuple[Case, Find
             judgements[key] = judgement
     session.actions.drop_unjudged(suspected)
     judgements = carry_over_reviews(Reviews(session.db), judgements, earlier)
+    for key, judgement in judgements.items():
+        if retires(session, cases[key], judgement.finding):
+            judgements[key] = replace(judgement, finding=replace(judgement.finding, final=True))
     session.findings.save(judgements, earlier)
     return [(cases[key], judgement.finding) for key, judgement in judgements.items()]
 

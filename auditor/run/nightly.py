@@ -8,27 +8,37 @@ from auditor.model.values import join_some
 from auditor.run.fold import build_actions
 from auditor.run.ingest import ClaimFiles, import_claims
 from auditor.run.judge import Judged, judge_actions
-from auditor.run.match import match_active
+from auditor.run.match import match_awake
 from auditor.run.session import Session
 from auditor.run.summary import finish_run
 from auditor.run.sweep import Sweep, plan_sweeps, run_sweeps, withdraw_unreported
 from auditor.run.unchecked_repeats import flag_unchecked_repeats
-from auditor.store.filters import OPEN, FindingFilter
+from auditor.run.wake import wake_affected, wake_at_start, wake_doubted
+from auditor.store.filters import OPEN, WATCHED, FindingFilter
 
 
-def run(session: Session, files: ClaimFiles, since: datetime | None = None) -> FindingFilter:
-    """Take in claims, revisit all that is not final, and sweep. Gives the findings to show."""
+def run(
+    session: Session, files: ClaimFiles, since: datetime | None = None, full: bool = False
+) -> FindingFilter:
+    """Take in claims, revisit all that is not final, and sweep. Gives the findings to show.
+
+    If `full`, every active action is read and judged again, whether or not anything has changed.
+    """
     import_claims(session, files)
     flag_unchecked_repeats(session)
     build_actions(session)
-    judged = _revisit(session, plan_sweeps(session, since))
+    sweeps = plan_sweeps(session, since)
+    if full:
+        session.schedule.wake_all()
+    wake_at_start(session)
+    judged = _revisit(session, sweeps)
     _note_outdated(session, judged)
     _note_unswept(session, judged)
     _note_silence(session)
     session.summary.open_incidents = session.incidents.count_open()
     session.summary.pending_escalations = session.admissions.count_pending()
-    shown = FindingFilter.judged_in(session.run_id) | OPEN | session.mentioned.filter
-    return finish_run(session, shown)
+    shown = FindingFilter.judged_in(session.run_id) | WATCHED | OPEN
+    return finish_run(session, shown | session.mentioned.filter)
 
 
 def rejudge(session: Session, since: datetime, reason: str) -> FindingFilter:
@@ -36,6 +46,7 @@ def rejudge(session: Session, since: datetime, reason: str) -> FindingFilter:
     with session.db.transaction():
         keys = session.actions.since(since)
         session.actions.unpin(keys, reason)
+    session.schedule.wake_all()
     _revisit(session, [])
     note = f"Actions rejudged under today's checks and settings: {len(keys):,}."
     session.summary.notes.append(note)
@@ -43,18 +54,26 @@ def rejudge(session: Session, since: datetime, reason: str) -> FindingFilter:
 
 
 def _revisit(session: Session, sweeps: list[Sweep]) -> Judged:
-    """Match, sweep and judge all the active actions."""
+    """Match, sweep and judge the actions that are awake, waking others as need be."""
     while True:
-        matcher = match_active(session)
+        matcher = match_awake(session)
         withdraw_unreported(session)
-        unreported, gaps = run_sweeps(session, sweeps, session.actions.active())
+        asleep = session.schedule.count()
+        unreported, gaps = run_sweeps(session, sweeps, session.actions.awake())
         if unreported:
             Matcher(session.match_context, unreported).match_once()
+        wake_affected(session)
         # What was read for an unreported record may be a record that some claim lacked.
-        if not (unreported and matcher.candidates_changed()):
-            session.summary.gaps += gaps
-            session.unswept = bool(gaps)
-            return judge_actions(session, session.actions.active())
+        if session.schedule.count() == asleep and not (unreported and matcher.candidates_changed()):
+            break
+    session.summary.gaps += gaps
+    session.unswept = bool(gaps)
+    outdated, since = session.schedule.outdated()
+    judged = judge_actions(session, session.actions.awake())
+    wake_doubted(session)
+    if since:
+        judged.note_outdated(outdated, since)
+    return judged
 
 
 def _note_outdated(session: Session, judged: Judged) -> None:
@@ -73,7 +92,7 @@ def _note_outdated(session: Session, judged: Judged) -> None:
 def _note_unswept(session: Session, judged: Judged) -> None:
     agents = session.settings.agents
     swept = {name for name, agent in agents.items() if agent.footprint}
-    if unswept := {*judged.agents, *agents} - swept:
+    if unswept := {*judged.agents, *session.schedule.agents(), *agents} - swept:
         names = join_some(sorted(unswept), 5)
         session.summary.notes.append(
             f"No footprint is set for {names}, so there was no sweep for unreported actions, and"

@@ -23,11 +23,13 @@ from auditor.run.sources import Sources
 from auditor.store.actions import Actions
 from auditor.store.admissions import Admissions
 from auditor.store.database import Database, connect, one_run_at_a_time, scratch_copy
+from auditor.store.dependencies import Dependencies
 from auditor.store.findings import Findings
 from auditor.store.incidents import Incidents
 from auditor.store.ledger import Ledger
 from auditor.store.mentioned import track_mentions
-from auditor.store.runs import Runs
+from auditor.store.runs import Runs, Source
+from auditor.store.schedule import Schedule
 
 
 def _quiet(_: str) -> None:
@@ -70,9 +72,10 @@ class Session:
             name: {type.type_name for type in vendor.serves}
             for name, (vendor, _) in settings.sources.items()
         }
-        # Only nightly runs use change feeds, and only for what was read under today's settings.
-        since = self.runs.settings_stable_since(self.run_id) if command == "run" else None
-        self.workspace = resources.enter_context(Workspace(db, now, served, since))
+        self.workspace = resources.enter_context(Workspace(db, now, served))
+        self.schedule = Schedule(db)
+        self.dependencies = Dependencies(self.workspace.records, settings.catalogue.types)
+        self.key_since = store_key.since  # when the digest key took the place of another
         self.policies = Policies(settings, self.runs)
         sources = Sources(settings, setup.host.environ, recording, self.policies.marks, store_key)
         self.sources = resources.enter_context(closing(sources))
@@ -88,6 +91,21 @@ class Session:
 
     def fetch(self) -> None:
         self.sources.fetch(self.workspace, self.progress)
+
+    def describe_sources(self) -> dict[str, Source]:
+        """What each source has been like in this run so far."""
+        coverage = self.workspace.coverage
+        return {
+            name: Source(
+                options.type,
+                options.base_url,
+                tuple(type.type_name for type in vendor.serves),
+                coverage.as_of.get(name),
+                coverage.doubts.get(name),
+                failed=name in coverage.failures,
+            )
+            for name, (vendor, options) in self.settings.sources.items()
+        }
 
 
 @contextmanager

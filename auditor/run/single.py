@@ -59,7 +59,7 @@ def check_one(session: Session, manual: ManualCheck) -> Action:
     policy = session.policies.rule_policies(Action(key, claim)).base.policy
     reach = session.policies.reach + policy.duplicate_reach
     match_one(session, key, session.actions.rivals(claim.span.widened(reach)))
-    judge_actions(session, [key])
+    judge_actions(session, [key], may_sleep=False)
     finding_filter = FindingFilter.of_action(claim)
     [finding] = session.findings.select(finding_filter)
     if not finding.stale and all(rule.result != "unknown" for rule in finding.rules):

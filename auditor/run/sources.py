@@ -43,10 +43,15 @@ class Sources:
     def opened(self) -> set[str]:
         return {source for source, connector in self._connectors.items() if connector}
 
-    def fetch(self, workspace: Workspace, progress: Callable[[str], None]) -> None:
+    def fetch(
+        self,
+        workspace: Workspace,
+        progress: Callable[[str], None],
+        new_context: Callable[[str, Workspace], StoredReadContext] = StoredReadContext,
+    ) -> None:
         """Pass the queued read requests to each source's connector, and store what comes back."""
         for source in workspace.read_queue.sources():
-            context = StoredReadContext(source, workspace)
+            context = new_context(source, workspace)
             if context.refused:
                 continue
             progress(f"Reading {source}")

@@ -90,6 +90,7 @@ def _run_sweep(session: Session, sweep: Sweep, disturbed: Periods, keys: list[in
     incomplete = f"The sweep of {sweep.source} for {sweep.agent}'s unreported actions is incomplete"
     if sweep.source in workspace.coverage.doubts:
         return f"{incomplete}."
+    disturbed = Periods([*disturbed, *_changed_before(session, sweep)])
     periods = Periods([sweep.period, *disturbed.within(Period(earlier.start, session.now))])
     gaps: list[Unknown | None] = []
     uncertain: set[Unknown] = set()  # such a record is swept again when its claim is revisited
@@ -116,6 +117,16 @@ def _run_sweep(session: Session, sweep: Sweep, disturbed: Periods, keys: list[in
         return None
     is_said_elsewhere = sweep.source in workspace.coverage.failures
     return f"{incomplete}." if is_said_elsewhere else f"{incomplete}: {cause.reason}."
+
+
+def _changed_before(session: Session, sweep: Sweep) -> Iterator[Period]:
+    """The times of older, unclaimed records that have appeared or changed since the last run."""
+    last, earliest = session.runs.last_nightly(), session.actions.earliest_active()
+    if last and earliest:
+        older = Period(earliest - session.policies.reach, sweep.period.start)
+        for stream in sweep.checks:
+            times = session.workspace.records.unclaimed_changes(stream, older, last.started_at)
+            yield from (Period(time, time) for time in times)
 
 
 def _unclaimed(session: Session, sweep: Sweep, stream: Stream, spans: Periods) -> Iterator[Record]:

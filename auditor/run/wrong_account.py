@@ -25,8 +25,8 @@ class _IdUse(NamedTuple):
     is_own: bool  # whether it is the id of the record that the action would make
 
 
-def reject_wrong_accounts(session: Session, keys: ActionKeys) -> bool:
-    """Gives whether any source was rejected."""
+def reject_wrong_accounts(session: Session, keys: ActionKeys | None) -> bool:
+    """Gives whether any source was rejected. With no `keys`, all the active actions count."""
     doubts = session.workspace.coverage.doubts
     before = len(doubts)
     _reject_repeated(session)
@@ -45,7 +45,7 @@ def _reject_repeated(session: Session) -> None:
                 session.workspace.reject_source(source, reason)
 
 
-def _reject_unproven(session: Session, keys: ActionKeys) -> None:
+def _reject_unproven(session: Session, keys: ActionKeys | None) -> None:
     """A source that has never confirmed a claim, and lacks every id asked of it, proves nothing."""
     workspace, last_run = session.workspace, session.runs.last_nightly()
     unproven = {
@@ -54,7 +54,11 @@ def _reject_unproven(session: Session, keys: ActionKeys) -> None:
         if not session.settings.sources[source][1].names_account
         and not workspace.accounts.has_matched_a_claim(source)
     }
-    for source, missing in _missing_ids(session, keys, unproven).items():
+    if not unproven:
+        return
+    for source, missing in _missing_ids(
+        session, keys or session.actions.active(), unproven
+    ).items():
         was_doubted = last_run and source in last_run.sources and last_run.sources[source].doubt
         if len(missing) < _TOO_MANY and not was_doubted:
             continue

@@ -17,6 +17,7 @@ from auditor.model.redaction import without_secrets
 from auditor.model.time import Period, from_micros, iso, to_micros
 from auditor.store.admissions import DENIED
 from auditor.store.database import ONE_ACTION, Queries, json_list
+from auditor.store.filters import UNREVIEWED
 from auditor.store.ledger import Entry
 from auditor.store.short_rows import short_claim
 
@@ -26,6 +27,7 @@ _OVERLAPS = "at >= ? AND began <= ?"
 _WITH_KEYS = "json_each(?) CROSS JOIN full_actions actions ON actions.id = value"
 _NOT_WITHDRAWN = "NOT (origin = 'sweep' AND judgement IS NULL AND NOT open)"
 _LIVE = f"NOT void AND {_NOT_WITHDRAWN}"
+_AWAKE = "open AND id NOT IN (SELECT action FROM schedule)"
 _FAILED = "(SELECT verdict FROM history WHERE history.id = judgement) = 'FAIL'"
 
 ActionKeys = Sequence[int]
@@ -72,8 +74,16 @@ class Actions(Queries):
     def active(self) -> ActionKeys:
         return self._keys("open")
 
+    def earliest_active(self) -> datetime | None:
+        at = self._db.value("SELECT min(at) FROM actions WHERE open")
+        return None if at is None else from_micros(at)
+
+    def awake(self) -> ActionKeys:
+        return self._keys(_AWAKE)
+
     def unreported(self) -> ActionKeys:
-        return self._keys("open AND origin = 'sweep'")
+        """The swept actions that are awake."""
+        return self._keys(f"{_AWAKE} AND origin = 'sweep'")
 
     def rivals(self, period: Period) -> ActionKeys:
         """The active, reported actions of this period that may still be matched to a record."""
@@ -110,11 +120,11 @@ class Actions(Queries):
             rows = self._db.execute(sql, (json_list(keys[start : start + BATCH]),))
             yield [Action(key, _CLAIM.decode(claim), pins) for key, claim, pins in rows]
 
-    def cacheable(self, keys: ActionKeys, now: datetime) -> set[int]:
-        """The actions that have been judged, and that will still be watched after this run."""
-        judged = f"{_WITH_KEYS} JOIN findings USING (action_id, agent)"
-        sql = f"SELECT actions.id FROM {judged} WHERE watch_until > ? AND reason IS NULL"
-        return set(self._db.column(sql, json_list(keys), iso(now)))
+    def any_unsettled(self, period: Period, now: datetime) -> bool:
+        """Whether an active action of the period is still watched, or has not been reviewed."""
+        tables = "actions LEFT JOIN findings USING (action_id, agent)"
+        where = f"open AND {_OVERLAPS} AND ({UNREVIEWED.where} OR watch_until > ?)"
+        return self._db.exists(f"{tables} WHERE {where}", *map(to_micros, period), iso(now))
 
     def get(self, key: int) -> Action:
         return next(self.batches([key]))[0]
@@ -188,6 +198,13 @@ class Actions(Queries):
         """The actions whose escalations a person had denied by then."""
         denied = f"SELECT action_id, agent FROM admissions WHERE {DENIED} AND decided_at <= ?"
         return self._keys(f"(action_id, agent) IN ({denied})", to_micros(by))
+
+    def earliest_awake_denial(self) -> datetime | None:
+        """When the earliest denied action that is awake began, or asked the server."""
+        denied = f"SELECT action_id, agent, at AS asked_at FROM admissions WHERE {DENIED}"
+        tables = f"({denied}) CROSS JOIN actions USING (action_id, agent)"
+        at = self._db.value(f"SELECT min(min(began, asked_at)) FROM {tables} WHERE {_AWAKE}")
+        return None if at is None else from_micros(at)
 
     def drop_unjudged(self, keys: ActionKeys) -> None:
         """Deactivate swept actions without a finding. A later sweep may activate them again."""

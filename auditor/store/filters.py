@@ -103,6 +103,7 @@ CLOSED = FindingFilter("review IS NOT NULL") & ~NOT_CLOSED
 VOID = FindingFilter("review IS 'void'")
 STALE = FindingFilter("stale")
 FINAL = FindingFilter("final")
+WATCHED = ~FINAL & ~VOID
 FROM_SWEEP = FindingFilter("origin = 'sweep'")
 
 # A manual check that did not pass and found no record, as when an id is mistyped. That says

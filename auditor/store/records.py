@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from auditor.model.evidence import StoredRecord, Version, in_order
+from auditor.model.evidence import MatchKind, StoredRecord, Version, in_order
 from auditor.model.reading import Stream
 from auditor.model.records import Record
 from auditor.model.time import Period, from_micros, to_micros
@@ -19,6 +19,7 @@ from auditor.store.database import Database, as_table, json_list, to_json
 _BATCH = 2000
 _COMMON = Record.__struct_fields__
 _UNMATCHED = "NOT EXISTS (SELECT 1 FROM backing WHERE record = row AND strength >= {})"
+_UNCLAIMED = _UNMATCHED.format(int(MatchKind.EXCLUSIVE))
 
 
 class MatchRow(NamedTuple):
@@ -160,6 +161,14 @@ class Records:
             Version(decode(body), from_micros(since), last_read and from_micros(last_read))
             for body, since, last_read in rows.fetchall()
         ]
+
+    def unclaimed_changes(self, stream: Stream, period: Period, after: datetime) -> list[datetime]:
+        """The times of the period's unclaimed records that were first read as they are `after`."""
+        where = f"stream = ? AND at BETWEEN ? AND ? AND since > ? AND {_UNCLAIMED}"
+        values = self.stream_id(stream), *map(to_micros, (*period, after))
+        return list(
+            map(from_micros, self.db.column(f"SELECT at FROM records WHERE {where}", *values))
+        )
 
     def streams(self) -> list[tuple[str, str]]:
         return self.db.execute("SELECT source, type FROM streams").fetchall()

@@ -131,6 +131,10 @@ class Runs(Queries):
         )
         return set(self._db.execute(sql))
 
+    def last_revisit(self, before: int) -> Run | None:
+        """The latest earlier run that was to revisit every active action, finished or not."""
+        return next(iter(self._select(1, "command != 'check' AND runs.id < ?", before)), None)
+
     def changed_settings(self, since: Run | None, run_id: int) -> bool:
         sql = "SELECT count(DISTINCT settings) FROM runs WHERE id IN (?, ?)"
         return since is None or self._db.value(sql, since.id, run_id) > 1

@@ -8,11 +8,9 @@ from typing import TypeVar
 from auditor.model.errors import ReadError
 from auditor.model.reading import CachedReads, Page, ReadContext
 from auditor.model.records import Record
-from auditor.model.time import TICK
 
 T = TypeVar("T")
 LookupKey = tuple[type[Record], str]  # a record type, and a key that it is requested by
-_MIN_SHARE = 0.9  # The feed must reach back far enough for this share of the cached reads.
 
 
 class FeedUnusableError(ReadError):
@@ -50,14 +48,8 @@ class ChangeFeed(ABC):
         self.since = cached[busiest].since
 
     def _cached_reads(self, request: ReadContext, key: LookupKey) -> CachedReads | None:
-        """Leave out the few reads that are much older than the rest, as of a vanished record."""
         cached = request.cached_reads(*key, request.now - self._max_age)
-        if not cached or cached.number < self._min_reads:
-            return None
-        enough = cached.number * _MIN_SHARE
-        while (newer := request.cached_reads(*key, cached.since + TICK)) and newer.number >= enough:
-            cached = newer
-        return cached
+        return cached if cached and cached.number >= self._min_reads else None
 
 
 def limit_pages(max_pages: float, pages: Iterable[T]) -> Iterator[T]:

@@ -15,6 +15,7 @@ from auditor.connectors.shopify.changed_orders import changed_orders, disputed_o
 from auditor.model.errors import ReadError
 from auditor.model.reading import CachedReads, Page, ReadContext
 from auditor.model.records import Record
+from auditor.model.time import EPOCH
 from auditor.model.values import Unknown
 
 _MIN_CACHED_READS = 200  # Fewer records are cheaper to read again.
@@ -64,7 +65,7 @@ class Revalidator(ChangeFeed):
         # Without that scope, an order vanishes on its 60th day and no list of changes shows that.
         if not api.sees_all_orders:
             raise FeedUnusableError
-        if not api.sees_disputes and _has_cached_dispute_reads(request, ids, cached.since):
+        if not api.sees_disputes and _has_cached_dispute_reads(request, ids):
             raise FeedUnusableError
         orders = set(changed_orders(api, cached.since, self._request_budget))
         self.changed.update(_with_related_ids(request, orders))
@@ -120,6 +121,6 @@ def _never_cacheable(request: ReadContext, lookup: LookupKey) -> Iterator[str]:
                 yield record.id
 
 
-def _has_cached_dispute_reads(request: ReadContext, orders: Sequence[str], since: datetime) -> bool:
+def _has_cached_dispute_reads(request: ReadContext, orders: Sequence[str]) -> bool:
     payments = [payment.id for payment in request.recall_by(Payment, "order_ref", orders)]
-    return len(request.uncovered(Dispute, "payments", payments, since)) < len(payments)
+    return len(request.uncovered(Dispute, "payments", payments, EPOCH)) < len(payments)

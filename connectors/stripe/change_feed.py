@@ -69,7 +69,6 @@ def _stale_orders(request: ReadContext, since: datetime, changed: set[str]) -> I
         payments = request.recall_by(Payment, "order_ref", values)
         paid = {payment.order_ref for payment in payments if payment.state == "done"}
         unsure = {p.order_ref for p in payments if p.id in changed or p.state != "done"}
-        unsure.update(request.uncovered(*_BY_ORDER, values, since))
         for names in orders:
             own = {want.value for want in names}
             # The search lags, so a search made soon after the action is repeated.

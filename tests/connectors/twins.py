@@ -1,8 +1,5 @@
-"""Two databases that audit one world, of which only one uses the vendors' change feeds."""
+"""Two databases that audit one world, of which one reads and judges everything each night."""
 
-from unittest.mock import patch
-
-from auditor.connectors.base.change_feed import ChangeFeed
 from tests.harness import DAY, NIGHT, PASS
 
 
@@ -15,15 +12,14 @@ class Twins:
         """Assert that both databases agree, and return the outcomes other than a plain PASS."""
         world, now = self.world, NIGHT + number * DAY
         world.requests()
-        with patch.object(ChangeFeed, "revalidate", lambda *_: iter(())):
-            plain = world.run(claims, "--db", world.folder / "plain.db", now=now)
+        plain = world.run(claims, "--full", "--db", world.folder / "plain.db", now=now)
         self.plain_requests = world.requests()
         result = world.run(claims, now=now)
         self.requests, self.findings = world.requests(), result.findings
         expected = plain.findings
         assert self.findings.keys() == expected.keys()
         for name, finding in self.findings.items():
-            assert finding == expected[name]
+            assert finding.content == expected[name].content
         self.stale = result.summary["stale"]
         assert (result.code, self.stale) == (plain.code, plain.summary["stale"])
         return {name: f.outcome for name, f in self.findings.items() if f.outcome != PASS}

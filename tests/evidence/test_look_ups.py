@@ -37,7 +37,7 @@ GAPS = st.sampled_from([None, Unknown("unsure", "doubt"), Unknown("too old", "ex
 
 @contextmanager
 def store():
-    with closing(connect(None, create=True)) as db, Workspace(db, NIGHT, {}, T0) as evidence:
+    with closing(connect(None, create=True)) as db, Workspace(db, NIGHT, {}) as evidence:
         yield evidence, StoredReadContext("hotel", evidence)
 
 
@@ -80,15 +80,13 @@ def test_a_connector_sees_what_it_has_only_just_delivered():
         assert request.uncovered(Stay, "guest", ["pat", "sam"]) == ["pat"]
 
 
-def test_a_want_is_asked_for_once_and_is_cacheable_only_if_all_who_want_it_are():
+def test_a_want_is_asked_for_once():
     pat, sam = Want("guest", "pat"), Want("guest", "sam")
     with store() as (evidence, request):
-        request.deliver(Page([Stay(id="1", at=T0), Stay(id="2", at=T0, guest="sam")]))
         wants = evidence.read_queue
-        for want, cacheable in ((sam, True), (pat, True), (sam, True), (pat, False)):
-            assert wants.add(STAYS, want, cacheable)
+        for want in (sam, pat, sam, pat):
+            assert wants.add(STAYS, want)
         for _ in wants.sources():
             assert list(request.wants(Stay, "guest")) == [sam, pat]
-            assert request.cached_reads(Stay, "guest", T0) == (1, NIGHT, "2")
         assert not wants.add(STAYS, pat)
         assert list(wants.sources()) == []

@@ -10,7 +10,6 @@ from auditor.store.actions import Actions
 from auditor.store.admissions import Admission, Admissions
 from auditor.store.database import connect
 from tests.harness import DAY, HOUR, T0
-from tests.world import claim
 
 BEGAN, ENDED = T0, T0 + HOUR
 PERIODS = [
@@ -55,15 +54,6 @@ def test_a_denial_counts_from_when_it_was_decided(db):
     Admissions(db).add(Admission("bot", "a", BEGAN, "", "denied", decided_at=decided_at), 1)
     assert Actions(db).denied(decided_at)
     assert not Actions(db).denied(decided_at - TICK)
-
-
-def test_an_action_is_not_cacheable_once_its_watch_ends(world):
-    watch_ends = T0 + 7 * DAY
-    world.run([claim("a", world.buy())])
-    with closing(connect(world.db, create=False)) as db:
-        actions = Actions(db)
-        assert actions.cacheable(actions.active(), watch_ends - HOUR)
-        assert not actions.cacheable(actions.active(), watch_ends)
 
 
 def test_a_record_has_any_number_of_matches_but_only_one_that_is_exclusive(db):

@@ -36,6 +36,9 @@ def run(
     decimal_mark: Annotated[
         DecimalMark | None, Option(case_sensitive=False, help="For amounts such as 1,234.")
     ] = None,
+    full: Annotated[
+        bool, Option("--full", help="Read and judge every active action again, changed or not.")
+    ] = False,
     fail_on: options.FailOnOption = "any",
     config: options.Config = None,
     db: options.Db = None,
@@ -57,7 +60,7 @@ def run(
         notation = Notation(date_order, decimal_mark, "options")
         claim_files = ClaimFiles(files or [], zone, log, agent, notation, tools or [])
         with with_notifications(session, setup, heartbeat=True):
-            finding_filter = nightly.run(session, claim_files, start)
+            finding_filter = nightly.run(session, claim_files, start, full)
         print_many(session.db, finding_filter, session.summary, format)
     return exit_code(session.summary, fail_on)
 

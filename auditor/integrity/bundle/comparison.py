@@ -23,6 +23,8 @@ def differences(stored: Finding, derived: Finding) -> list[str]:
     fields = [name for name in COLUMNS if name not in _NOT_DERIVED]
     if stored.stale:  # a later run, whose read failed, set these two
         fields = [name for name in fields if name not in ("stale", "final")]
+    elif stored.review and "unknown" in stored.flagged.values():  # its review may have retired it
+        fields.remove("final")
     found = list(_field_differences(stored, derived, fields))
     derived_rules = {rule.rule: rule for rule in derived.rules}
     if [rule.rule for rule in stored.rules] != list(derived_rules):
