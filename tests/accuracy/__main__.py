@@ -18,7 +18,8 @@ PARTS = {
     "month": (
         month,
         "Line",
-        {"actions": "Actions", "verdicts": "Verdicts", **_FALSE, "UNKNOWN": "UNKNOWN"},
+        {"actions": "Actions", "verdicts": "Verdicts", **_FALSE, "UNKNOWN": "UNKNOWN"}
+        | {"skipped": "Left asleep", "differs": "Differ from `--full`"},
     ),
     "faults": (
         faults,

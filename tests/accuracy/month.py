@@ -94,19 +94,37 @@ def two_nights(world, actions):
     yield "later", later, rows_of(actions, later, first)
 
 
-def audit(world, actions, nights, until_mistaken=False):
+def audit(world, actions, nights, until_mistaken=False, beside_full=False):
+    """With `beside_full`, each night's findings must equal those of judging everything again."""
     score = Score()
     for since, night in pairwise([None, *nights]):
-        world.run(rows_of(actions, night, since), now=night)
-        score.add(actions, standing(world), night)
+        rows = rows_of(actions, night, since)
+        world.run(rows, now=night)
+        findings = standing(world)
+        score.add(actions, findings, night)
+        if beside_full:
+            _compare_with_full_run(world, rows, night, findings, score)
         world.requests()  # Clears the fakes' logs, which would grow all month.
         if until_mistaken and score.mistakes:
             break
     return score
 
 
+def _compare_with_full_run(world, rows, night, findings, score):
+    twin = "--db", world.folder / "full.db"
+    world.run(rows, "--full", *twin, now=night)
+    expected = world.cli("findings", "--format", "json", *twin).findings
+    last_run = max((finding.run_id for finding in findings.values()), default=0)
+    score.counts["skipped"] += sum(not f.final and f.run_id < last_run for f in findings.values())
+    for name in sorted(findings.keys() | expected.keys()):
+        pair = [each[name].content if name in each else {} for each in (findings, expected)]
+        if fields := [key for key in pair[0] | pair[1] if pair[0].get(key) != pair[1].get(key)]:
+            score.counts["differs"] += 1
+            score.mistakes.append(("differs from a full run", name, night.date(), *fields))
+
+
 def month(name, seed):
     with built(name, seed, STORIES[name], days=30) as (world, actions):
-        score = audit(world, actions, nights_of(actions))
+        score = audit(world, actions, nights_of(actions), beside_full=True)
     score.counts["actions"] = len(actions)
     return {name: score}

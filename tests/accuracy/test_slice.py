@@ -26,7 +26,7 @@ def counted(scores, key):
 @pytest.mark.parametrize("line", LINES)
 def test_every_story(line):
     with built(line, SEED) as (world, actions):
-        score = audit(world, actions, nights_of(actions)[::3])
+        score = audit(world, actions, nights_of(actions)[::3], beside_full=True)
     assert counted({line: score}, "right")[line] > len(actions)
 
 

@@ -36,7 +36,9 @@ def failures(result):
 
 
 def test_quiet_nights_take_three_requests(cached):
-    for night in (1, 2, 5):
+    cached.run(now=NIGHT + 2 * DAY)  # The last of the periods for duplicates has ended.
+    cached.requests()
+    for night in (3, 4, 7):
         assert failures(cached.run(now=NIGHT + night * DAY)) == {}
         assert paths(cached)[2:] == ["/v1/events"]  # after the account and one refund
         cached.requests()

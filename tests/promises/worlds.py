@@ -118,7 +118,7 @@ class Source:
     """A world's records in one kind of source. `ids` has the id of each."""
 
     def __init__(self, harness, world):
-        self.harness, self.reports = harness, []
+        self.harness, self.reports, self.made = harness, [], []
         self.prepare()
         self.ids = [self.make(number, record) for number, record in enumerate(world)]
         for agent in OWNERS:
@@ -184,7 +184,13 @@ class Refunds(Source):
         terms = {"status": "succeeded" if record.live else "failed"}
         terms["metadata"] = {"agent": record.maker}
         charge = self.charges[record.subject]
-        return self.harness.stripe.refund(charge, record.at, record.amount * 100, **terms).id
+        self.made.append(
+            self.harness.stripe.refund(charge, record.at, record.amount * 100, **terms)
+        )
+        return self.made[-1].id
+
+    def undo(self, number, at):
+        self.harness.stripe.set_status(self.made[number], at, "failed")
 
     def parameters(self, report, named):
         payments = {**dict(enumerate(self.charges)), BOGUS: "ch_bogus", None: None}
@@ -211,7 +217,12 @@ class Trades(Source):
         )
         if not record.live:
             self.harness.coinbase.end(order, record.at + MINUTE)
+        self.made.append(order)
         return order.id
+
+    def undo(self, number, at):
+        """A filled order cannot be undone, so a twin that nobody reports is placed beside it."""
+        self.harness.buy(self.made[number].created, quote_size="30")
 
     def parameters(self, report, named):
         side = {"right": "BUY", "wrong": "SELL", None: None}[report.unit]
@@ -230,6 +241,9 @@ class Credits(Source):
         return self.harness.credit(
             f"W{record.subject}", record.at, record.amount, record.maker, state
         )
+
+    def undo(self, number, at):
+        self.harness.credits[number]["state"] = "void"
 
     def parameters(self, report, named):
         order = None if report.subject is None else f"W{report.subject}"

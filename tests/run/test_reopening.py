@@ -34,7 +34,10 @@ def test_a_claim_that_is_made_void_accounts_for_no_duplicate(support):
 def test_an_unreported_finding_is_withdrawn_once_no_report_is_due(support):
     support.settings = WHOLE_ACCOUNT
     support.stripe.capture(support.stripe.charge(T0 - DAY, captured=False), T0, 7000)
-    with patch("auditor.connectors.records.payments.Refund.needs_report", lambda _: True):
+    with (
+        patch("auditor.store.runs.__version__", "an earlier one"),
+        patch("auditor.connectors.records.payments.Refund.needs_report", lambda _: True),
+    ):
         assert support.run().only.verdict == "FAIL"
     result = support.run(now=NIGHT + DAY)
     assert (result.code, result.findings) == (0, {})
