@@ -44,7 +44,7 @@ def _rests_on_its_reads(case: Case, finding: Finding) -> bool:
 def retires(session: Session, case: Case, finding: Finding) -> bool:
     """Whether it is undecided after its watch has ended, and a person has reviewed it as such."""
     results = finding.flagged.values()
-    if not finding.closed or finding.watch_until > finding.checked_at or "unknown" not in results:
+    if not finding.reviewed or finding.watch_until > finding.checked_at or "unknown" not in results:
         return False
     if finding.verdict == "FAIL" and (finding.stale or "waiting" in results):
         return False
