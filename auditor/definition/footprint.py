@@ -73,7 +73,10 @@ class Footprint:
         return next((value for value in values if isinstance(value, Unknown)), None)
 
     def contains(self, record: Record) -> bool:
-        return all(condition.fits(record) for condition in self.conditions)
+        for condition in self.conditions:  # noqa: SIM110 (a loop is faster than `all`)
+            if not condition.fits(record):
+                return False
+        return True
 
     def applies_to(self, type: type[Record]) -> bool:
         """Whether any of its conditions is on a field that records of this type have."""

@@ -19,7 +19,10 @@ class Limits:
     amounts: tuple[Money, ...]
 
     def of(self, currency: str) -> Money | None:
-        return next((money for money in self.amounts if money.currency == currency), None)
+        for money in self.amounts:
+            if money.currency == currency:
+                return money
+        return None
 
 
 @contextmanager

@@ -38,8 +38,10 @@ class Criterion(Struct, frozen=True, gc=False):
     def test(self, value: Any) -> bool | Unknown:
         if isinstance(value, Unknown):
             return value
-        if self.comparison in ("is", "not"):
-            return _equal(value, self.operand, self.within) == (self.comparison == "is")
+        if self.comparison == "is":
+            return _equal(value, self.operand, self.within)
+        if self.comparison == "not":
+            return not _equal(value, self.operand, self.within)
         if self.comparison == "same_as":
             return _counted(value) == _counted(self.operand)
         if value is None:
@@ -98,6 +100,8 @@ def _equal(value: Any, other: Any, within: Any) -> bool:
     if type(other) is tuple:
         value, other = other, value
     if type(value) is tuple:
+        if type(other) is str:
+            return other in value
         for member in value:  # noqa: SIM110 (a loop is faster than `any`)
             if _equal(member, other, within):
                 return True

@@ -33,7 +33,7 @@ def _doubt(rule: Rule, facts: Facts, traced: Traced) -> str | None:
         return traced.doubt
     if traced.is_exact:
         return None
-    if claim.says_not_done and records:  # A refund is often refused because it was made before.
+    if claim.says_not_done and records:  # A call is often refused because it was made before.
         near = Period(claim.at, claim.at).widened(facts.policy.settle)
         is_its_own = claim.timed and any(near.contains(record.at) for record in records)
         return None if is_its_own else _MAY_BE_ANOTHERS

@@ -15,8 +15,8 @@ from auditor.model.values import NO_VALUE, Unknown, format_value
 def decide_comparison(test: Test, applied: AppliedRule) -> Outcome | None:
     assert test.condition
     facts, field = applied.facts, test.condition.field
-    criteria, value = facts.criteria([test.condition]), facts.field(test.name, field)
-    if value is NOT_GIVEN or criteria == []:
+    criteria = facts.criteria([test.condition])
+    if criteria == [] or (value := facts.field(test.name, field)) is NOT_GIVEN:
         return None
     selection = facts.policy.check.selections.get(test.name)
     label = (selection.type if selection else Record).label(field)

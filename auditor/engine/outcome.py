@@ -96,6 +96,8 @@ def worst(outcomes: Sequence[Outcome]) -> Outcome:
 
 def best(outcomes: Sequence[Outcome]) -> Outcome:
     """Of alternatives, the first that holds, or else the first that still may."""
+    if len(outcomes) == 1:
+        return outcomes[0]
     chosen = max(outcomes, key=lambda outcome: _RANK[outcome.result])
     return replace(chosen, unsaid=_only_unsaid(chosen, outcomes))
 

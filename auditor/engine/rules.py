@@ -84,7 +84,10 @@ def _doubt_about_time(test: Test, applied: AppliedRule) -> Outcome | None:
 
 
 def _decide_any(test: Test, applied: AppliedRule) -> Outcome | None:
-    options = [o for o in test.options if _has_source(o, applied.facts)] or test.options
+    dropped = [option for option in test.options if not _has_source(option, applied.facts)]
+    if len(dropped) == len(test.options):
+        dropped = []
+    options = [o for o in test.options if o not in dropped] if dropped else test.options
     outcomes = [outcome for option in options if (outcome := decide_test(option, applied))]
     if not outcomes:
         return None
@@ -93,8 +96,9 @@ def _decide_any(test: Test, applied: AppliedRule) -> Outcome | None:
         outcome = replace(worst(outcomes), message=" ".join(o.message for o in outcomes))
     if outcome.result == "waiting" and any(o.read_failed for o in outcomes):
         outcome = replace(outcome, read_failed=True)
-    if dropped := [option.name for option in test.options if option not in options]:
-        message = f"{outcome.message} Not looked for, having no source: {', '.join(dropped)}."
+    if dropped:
+        names = ", ".join(option.name for option in dropped)
+        message = f"{outcome.message} Not looked for, having no source: {names}."
         return replace(outcome, message=message)
     return outcome
 

@@ -86,7 +86,9 @@ class StoredReadContext:
     def recall_by(
         self, type: type[R], key: str, values: Collection[str], fresh: bool = False
     ) -> list[R]:
-        stored = self._records.lookup(self._stored(type), key, values)
+        if self._new_records.get(type):  # Coverage that is still buffered hides no record.
+            self.store()
+        stored = self._records.lookup(Stream(self.source, type), key, values)
         return [cast(R, each.record) for each in stored if each.fresh or not fresh]
 
     def recall_during(self, type: type[R], period: Period, fresh: bool) -> Iterator[list[R]]:

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import Context, Decimal
+from functools import lru_cache
 from traceback import extract_tb
 from typing import Any, Literal, final
 
@@ -94,7 +95,7 @@ def format_value(value: object, exact: bool = False) -> str:
     if isinstance(value, str):
         return value
     if type(value) is Money:
-        return f"{_format_amount(value.amount, exact)} {value.currency}"
+        return f"{_format_amount(str(value.amount), exact)} {value.currency}"
     if isinstance(value, Decimal):
         return plain_number(value)
     if isinstance(value, bool):
@@ -150,7 +151,10 @@ def _format_exact_duration(duration: timedelta) -> str:
     return " ".join(words)
 
 
-def _format_amount(amount: Decimal, exact: bool) -> str:
+@lru_cache(1024)
+def _format_amount(text: str, exact: bool) -> str:
+    """A finding gives the same amount many times. Text is much quicker to look up than a number."""
+    amount = Decimal(text)
     whole, _, decimals = f"{amount:,f}".partition(".")
     decimals = decimals.rstrip("0")
     if len(decimals) > 8 and not exact and abs(amount) >= _SMALLEST_ROUNDED:
