@@ -34,6 +34,9 @@ Severities = Annotated[Words, Option(metavar="WORD", help="critical, high, mediu
 Assignees = Annotated[Words, Option(metavar="NAME", help="Assigned to this person, or nobody.")]
 Fields = Annotated[Words, Option(metavar="NAME=VALUE", help="By an extra field of the claim.")]
 Search = Annotated[Words, Option(metavar="TEXT", help="An id, an amount, or any words.")]
+ByField = Annotated[
+    str | None, Option(metavar="FIELD", help="Failure rates by agent, check or an extra field.")
+]
 Since = Annotated[str | None, Option(metavar="TIME", help="Actions at or after this time.")]
 Until = Annotated[str | None, Option(metavar="TIME", help="Actions before this time.")]
 
@@ -55,7 +58,9 @@ def period(context: Context) -> tuple[datetime | None, datetime | None]:
     return since, until
 
 
-def misspelt_names(context: Context, database: Database) -> Iterator[str]:
+def misspelt_names(
+    context: Context, database: Database, by_field: str | None = None
+) -> Iterator[str]:
     """Warn of each name that no finding has, since an empty list could look like good news."""
     for option, column in (("agent", "agent"), ("check", "check_name"), ("rule", "flagged")):
         if not (given := context.params.get(option)):
@@ -72,15 +77,12 @@ def misspelt_names(context: Context, database: Database) -> Iterator[str]:
         if name.lower() not in map(str.lower, assignees):
             nearest = ", ".join(get_close_matches(name, assignees, 10, 0)) or "none"
             yield f"No finding has the assignee {name!r}; there are {nearest}."
-    for name in parse_fields(context.params.get("field") or ()):
+    fields = {*parse_fields(context.params.get("field") or ()), by_field or "agent"}
+    for name in sorted(fields - {"agent", "check"}):
         is_recent = name in field_names(database)
         if not is_recent and not any(Findings(database).select(~search.with_field(name, [""]), 1)):
-            yield no_such_field(database, name)
-
-
-def no_such_field(database: Database, name: str) -> str:
-    names = ", ".join(get_close_matches(name, field_names(database), 10, 0)) or "none"
-    return f"No claim here has the extra field {name!r}; there are {names}."
+            nearest = ", ".join(get_close_matches(name, field_names(database), 10, 0)) or "none"
+            yield f"No claim has the extra field {name!r}; there are {nearest}."
 
 
 def from_actions_and_options(

@@ -154,6 +154,7 @@ def _background(detail: ActionDetail) -> Iterable[tuple[str, Text | Table]]:
             for event in detail.timeline
         )
         yield "Timeline", grid(rows, fixed=2)
+    yield from _under("Also cited", (plain(item, "dim") for item in detail.other_evidence))
     links = dict.fromkeys(event.link for event in detail.timeline if event.link)
     yield from _under("Links", (plain(link, "dim") for link in links))
     if len(detail.transitions) > 1:

@@ -37,7 +37,8 @@ def _finding_row(item: QueueItem, wide: bool) -> list[Text]:
     finding = item.finding
     verdict = plain(finding.verdict, "dim") if finding.closed else word(finding.verdict)
     time = minute(finding.acted_at)
-    for remark in (finding.severity, "stale" if finding.stale else None, finding.review):
+    state = "closed" if finding.closed else "still open" if finding.unresolved else None
+    for remark in (finding.severity, "stale" if finding.stale else None, finding.review, state):
         if remark:
             verdict.append(f"\n{remark}", "not bold dim")
     about = finding.agent if wide else f"{finding.agent} · {time}"

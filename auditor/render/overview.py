@@ -52,7 +52,9 @@ def print_overview(overview: Overview, format: str) -> None:
         print_sections({"groups": rows}, format)
         return
     last = [("Last run", Text(f"{minute(overview.last_run)} UTC"))] if overview.last_run else []
-    labelled([*last, *(("Warning", plain(w, "yellow")) for w in overview.warnings)])
+    causes = [("Incomplete", plain(cause, "yellow")) for cause in overview.incomplete]
+    warnings = [("Warning", plain(text, "yellow")) for text in overview.warnings[len(causes) :]]
+    labelled([*causes, *last, *warnings])
     table = new_table("Agent and check", "Findings", "Confirmed", "At risk", "Last run", fixed=0)
     for group in sorted(overview.groups, key=lambda group: -group.open):
         found = (Text(f"{n:,} {v}", STYLES[v]) for v, n in group.verdicts.items() if n)

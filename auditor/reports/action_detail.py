@@ -57,6 +57,14 @@ class ActionDetail(Struct, frozen=True):
     related_count: int
 
     @property
+    def other_evidence(self) -> list[str]:
+        """What the rules cite that is not in the timeline: undated records, and tallies."""
+        told = {event.record for event in self.timeline}
+        rules = self.finding.rules if self.finding else ()
+        cited = dict.fromkeys(item for rule in rules for item in rule.evidence)
+        return [item for item in cited if item.split(":", 2)[-1] not in told]
+
+    @property
     def transitions(self) -> list[Change]:
         """The first judgement, and each change of verdict or of settings."""
         groups = groupby(self.history, lambda change: (change.verdict, change.policy))

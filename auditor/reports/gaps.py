@@ -15,11 +15,29 @@ from auditor.store.findings import Findings
 from auditor.store.runs import Run, Runs
 
 _DAY = timedelta(days=1)
+_MEANINGS = {
+    "Undecided": "some rules could not be decided",
+    "Stale": "some findings rest on an earlier reading",
+    "Skipped rule": "the settings turned off some rules",
+    "Not final": "some actions are still watched, and may yet fail",
+    "Not swept": "not every source was searched for unreported actions",
+    "No verdict": "some reported actions have no verdict",
+    "No run": "on some days no run finished",
+    "Since last run": "nothing after the last run is audited",
+    "Unfinished run": "a run did not finish",
+    "Gap in a run": "a run could not do all of its work",
+    "Rejected input": "some rows of claims were rejected",
+}
 
 
 class Gap(NamedTuple):
     kind: str
     text: str
+
+    @property
+    def meaning(self) -> str:
+        """What gaps of this kind mean, for a reader who does not know the terms."""
+        return _MEANINGS[self.kind]
 
 
 def of_findings(db: Database, chosen: FindingFilter) -> Iterator[Gap]:

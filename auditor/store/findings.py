@@ -118,6 +118,10 @@ class Findings(Queries):
         )
         return [UnknownGroup(*row) for row in rows]
 
+    def commonest_headline(self, chosen: FindingFilter) -> str:
+        sql = f"SELECT headline FROM findings WHERE {chosen.where} GROUP BY 1"
+        return str(self._db.value(f"{sql} ORDER BY count(*) DESC LIMIT 1", *chosen.values))
+
     def agents_and_checks(self) -> set[tuple[str, str]]:
         return set(self._db.execute("SELECT DISTINCT agent, check_name FROM findings"))
 

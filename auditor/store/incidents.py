@@ -67,6 +67,10 @@ class Incidents(Queries):
         order = "resolved_at IS NOT NULL, severity != 'critical', last_at DESC"
         return self._select(f"1 ORDER BY {order}")
 
+    def worst_open(self, limit: int) -> list[Incident]:
+        order = "severity != 'critical', last_at DESC"
+        return self._select(f"resolved_at IS NULL ORDER BY {order} LIMIT ?", limit)
+
     def count_open(self) -> int:
         return int(self._db.value("SELECT count(*) FROM incidents WHERE resolved_at IS NULL"))
 

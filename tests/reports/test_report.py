@@ -7,7 +7,7 @@ import pytest
 
 from auditor.model.findings import VERDICTS
 from auditor.render.chart import chart
-from tests.harness import DAY, HOUR, NIGHT, T0, invoke
+from tests.harness import DAY, HOUR, NIGHT, T0
 from tests.reports.month import END
 from tests.reports.page import Page
 from tests.support import STRIPE_FOOTPRINT, paid_back
@@ -19,8 +19,9 @@ def test_a_months_figures(firm):
     total = done["refunds"] + done["trades"] + 4
     assert len(page.listed) == total
     assert f"Actions audited {total} 6 FAIL 0 UNKNOWN 0 PENDING {total - 6} PASS" in page["figures"]
-    assert "To review 5 " in page["figures"]
-    assert "Money at stake 5.00 EUR 60.00 USD" in page["figures"]  # not the one that is resolved
+    money = "5.00 EUR 60.00 USD Overpaid 30.00 USD Owed to customers 5.00 EUR 30.00 USD"
+    assert "Open findings 5 " in page["figures"]
+    assert money in page["figures"]
     assert page.rows("agents")["trader coinbase_agent_trade"] == "15 0 0 0 15 0 100% \u2013"
     assert "2026-12-13 · 2 FAIL · 2 PASS" in page["time"]
     assert "resolved 2027-01-01 02:00 Compliance" in page["reviews"]
@@ -78,13 +79,38 @@ def test_bad_usage_keeps_the_earlier_report(firm, args):
     ]
 
 
-def test_every_demo_record_is_counted_once():
-    invoke("demo", "--db", "demo.db")
+def test_a_run_that_could_check_nothing_is_incomplete_first(support):
+    claims = [paid_back(f"r{n}", support.pay_back()[0]) for n in range(3)]
+    support.without(*support.vendors)
+    assert support.run(claims).code == 3
+    page = Page(support)
+    assert page["figures"].startswith("Incomplete.")
+    assert "3 actions could not be checked" in page["figures"]
+    assert "no payments source is configured" in page["figures"].lower()
+    assert "some rules could not be decided" in page["figures"]
+    assert page.result.err.startswith("Incomplete.")
+    assert support.cli("summary").out.startswith("Incomplete  3 actions could not be checked")
+    assert '"complete":false' in support.cli("summary", "--format", "json").out
 
-    class Demo:
-        cli = staticmethod(lambda *args, now: invoke(*args, "--db", "demo.db", now=now))
 
-    rows = Page(Demo, now=NIGHT + 3 * DAY).rows("records")
+def test_a_complete_audit_does_not_say_that_it_is_incomplete(night):
+    assert "Incomplete" not in Page(night).markup + night.cli("summary").out
+
+
+def test_an_incident_says_what_happened_and_to_which_agent(demo):
+    page = Page(demo, now=demo.now)
+    for text in (page["figures"], page["incidents"], demo.cli("summary").out):
+        assert "ops-bot" in text
+        assert "The rollback of migrate on orders-db failed" in text
+
+
+def test_the_failure_rate_ignores_filters_on_verdicts(firm):
+    page = Page(firm, "--verdict", "FAIL", "--by", "check", now=END)
+    assert page.rows("trend")["coinbase_agent_trade"] == "6.2% 16 1 0 0 15"
+
+
+def test_every_demo_record_is_counted_once(demo):
+    rows = Page(demo, now=demo.now).rows("records")
     assert {name.split()[0] for name in rows} == {"coinbase", "fhir", "github", "okta", "stripe"}
     for row in rows.values():
         total, *parts = map(int, row.split()[:-1])

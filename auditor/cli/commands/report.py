@@ -12,7 +12,9 @@ from auditor.config.settings_file import SettingsFile
 from auditor.render.escaping import inert
 from auditor.render.period_report import write_html
 from auditor.reports.period import build_period_report, period_of
-from auditor.review.selection import FILTERS
+from auditor.reports.trends import trends
+from auditor.review.selection import FILTERS, selection
+from auditor.rows import field_name
 
 
 def report(
@@ -30,6 +32,7 @@ def report(
     assignee: filters.Assignees = None,
     field: filters.Fields = None,
     search: filters.Search = None,
+    by: filters.ByField = None,
     limit: Annotated[int, options.limit("Rows in each list; figures count all.")] = 2000,
     timezone: options.Timezone = None,
     config: options.Config = None,
@@ -44,17 +47,23 @@ def report(
             for word in context.params[name] or ()
         )
         catalogue = catalogue_for(SettingsFile.read(config))
+        by = by and field_name(by)
+        # A rate means nothing among findings that are chosen by their verdict or their review.
+        rated = selection({name: context.params[name] for name in ("agent", "check", "field")})
+        rates = trends(database, rated, start, end, now, by)
         with new_file(out) as file:
             period = period_of(database, start, end, now)
             contents = build_period_report(
-                database, catalogue, finding_filter, period, filter_text, now, limit
+                database, catalogue, finding_filter, period, filter_text, now, limit, rates
             )
             write_html(file, contents)
         listed = len(contents.details)
         total = listed + sum(contents.left_out.values())
         findings = "finding" if total == 1 else "findings"
         print(f"Wrote a report on {total:,} {findings} to {inert(str(out))}.")
-        for note in filters.misspelt_names(context, database):
+        if contents.overview.incomplete:
+            tell(f"Incomplete. {contents.overview.incomplete[0]}")
+        for note in filters.misspelt_names(context, database, by):
             tell(note)
         if total > listed:
             tell(f"It counts them all and lists the worst {listed:,}; for more, raise --limit.")

@@ -27,5 +27,7 @@ def summary(
         found.warnings.extend(filters.misspelt_names(context, database))
         print_overview(found, format)
         if format == "csv":  # CSV has no place for warnings.
+            if not found.complete:
+                tell("Incomplete.")
             for warning in found.warnings:
                 tell(warning)

@@ -1,6 +1,4 @@
-from typing import Annotated
-
-from typer import Context, Option
+from typer import Context
 
 from auditor.cli import filters, options
 from auditor.cli.terminal import tell
@@ -12,9 +10,7 @@ from auditor.rows import field_name
 
 def trends(
     context: Context,
-    by: Annotated[
-        str | None, Option(metavar="FIELD", help="agent, check, or an extra field of the claims.")
-    ] = None,
+    by: filters.ByField = None,
     agent: filters.Agents = None,
     check: filters.Checks = None,
     field: filters.Fields = None,
@@ -28,10 +24,6 @@ def trends(
     chosen, period = selection(context.params), filters.period(context)
     with options.open_database(config, db) as database:
         now, by = options.host(context).clock(), by and field_name(by)
-        found = trends_of(database, chosen, *period, now, by)
-        print_trends(found, format)
-        notes = list(filters.misspelt_names(context, database))
-        if by and found.values and not any(each.value for each in found.values):
-            notes.append(filters.no_such_field(database, by))
-        for note in notes:
+        print_trends(trends_of(database, chosen, *period, now, by), format)
+        for note in filters.misspelt_names(context, database, by):
             tell(note)

@@ -1,0 +1,43 @@
+"""What `auditor show` tells of one action."""
+
+import json
+
+from tests.support import paid_back
+
+
+def refunds_in_timeline(demo, action_id):
+    timeline = json.loads(demo.cli("show", action_id, "--format", "json").out)["timeline"]
+    return [event for event in timeline if event["what"].startswith("refund of")]
+
+
+def test_two_records_with_the_same_words_and_second_are_two_lines(demo):
+    first, second = refunds_in_timeline(demo, "refunded-twice")
+    assert first["what"] == second["what"] == "refund of 30.00 USD: paid out"
+    assert first["record"] != second["record"]
+    text = demo.cli("show", "refunded-twice").out.partition("Timeline")[2]
+    assert first["record"] in text
+    assert second["record"] in text
+
+
+def test_a_record_that_a_source_gives_in_two_roles_is_one_line(demo):
+    sources = [event["source"] for event in refunds_in_timeline(demo, "order-still-active")]
+    assert sources == ["shopify", "stripe"]
+
+
+def test_advice_and_broken_rules_come_first_with_a_line_for_each_condition(demo):
+    text = demo.cli("show", "order-still-active").out
+    assert text.index("To do") < text.index("broken") < text.index("held")
+    assert "refunds in the shop at most 1 1" in (
+        " ".join(line.split()) for line in text.split("\n")
+    )
+
+
+def test_a_closed_finding_says_so_and_its_reason_keeps_its_lines(demo):
+    lines = demo.cli("show", "wrong-amount").out.splitlines()
+    assert lines[0].endswith("closed: accepted")
+    assert lines[-1].strip() == "See why."
+
+
+def test_a_limit_shows_what_was_refunded_and_not_what_was_claimed(support):
+    result = support.run([paid_back("more", support.pay_back(amount=4500)[0], amount="40")])
+    assert result.only.rule("amount_limit")["observed"] == "45.00 USD; 45.00 USD"
