@@ -41,6 +41,7 @@ COMMANDS = {
     "incidents": "List, show and resolve incidents.",
     "escalations": "List, approve and deny the actions that the guard held.",
 }
+_RUNS = {"run", "check", "rejudge"}
 
 
 def new_app(add_completion: bool = False, **settings: Any) -> typer.Typer:
@@ -107,8 +108,12 @@ def _root(
 
 
 def main() -> None:
-    # A run makes millions of objects, but hardly any cycles. A batch's are freed before this many.
-    gc.set_threshold(100_000)
+    # A run makes millions of objects but hardly any cycles, so the collector waits for more than
+    # its modules and a batch hold. A server makes cycles with every request.
+    is_run = not _RUNS.isdisjoint(sys.argv[1:2])
+    gc.set_threshold(400_000 if is_run else 10_000)
+    # httpx loads its own command line, with click and pygments, unless importing that fails.
+    sys.modules["httpx._main"] = None  # type: ignore[assignment]
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:

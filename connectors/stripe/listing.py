@@ -38,7 +38,9 @@ class Lister(Generic[Item]):
     def read(self, periods: Iterable[Period], now: datetime) -> Pages[Item]:
         for period in periods:
             yield from self._measure_page_span(period, now)
-            yield from self._read([(period, math.inf)], now)
+            # The first claims of a busy period need this margin. Reading it now saves a request.
+            start = period.start - MARGIN if self._first_page_span else period.start
+            yield from self._read([(Period(start, period.end), math.inf)], now)
 
     def read_if_cheaper(
         self, hints: Callable[[], Iterable[Period]], now: datetime
