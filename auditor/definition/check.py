@@ -1,6 +1,7 @@
 """A validated check, as the engine uses it."""
 
 import json
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import tzinfo
@@ -19,10 +20,13 @@ from auditor.model.records import Record
 from auditor.model.time import parse_duration
 from auditor.model.values import Money, members, plain_number, without_float_noise
 
-Comparison = Literal["is", "not", "at_most", "below", "at_least", "above", "starts_with", "same_as"]
+Comparison = Literal[
+    "is", "not", "at_most", "below", "at_least", "above", "starts_with", "same_as", "includes"
+]
 Mode = Literal["all", "one", "own"]
 RecordTypes = Mapping[str, type[Record]]
 FOREVER = "forever"
+_JSON_LIST = re.compile(r'\[(["{].*["}]|[\d, ]*)\]')
 
 
 class Ref(Struct, frozen=True):
@@ -285,6 +289,8 @@ def _clean(param: Param, text: str, zone: tzinfo | None, notation: Notation) -> 
     if param.type == "list":  # The order of its members says nothing.
         members = sorted(_clean_text(param, member) for member in parse_list(text))
         return json.dumps(members, ensure_ascii=False)
+    if _JSON_LIST.fullmatch(text):
+        raise ValueError("it is a list, where one value is needed")
     return _clean_text(param, text)
 
 

@@ -7,7 +7,7 @@ from auditor.definition.check import FOREVER, Check, Condition, During, First, R
 from auditor.model.values import format_value, join_words
 
 _VERBS = {"is": "is", "not": "is not", "starts_with": "starts with"}
-_VERBS["same_as"] = "has the same members as"
+_VERBS |= {"same_as": "has the same members as", "includes": "includes"}
 
 
 def explain_selection(check: Check, name: str) -> str:

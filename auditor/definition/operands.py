@@ -134,7 +134,7 @@ class Operands:
             if operand == field and field in self.scope["claim"] and not self.stored:
                 raise _taken_literally(field, f"claim.{field}")
             comparison, category = _COMPARISONS[word], _category(annotation)
-            ordered = comparison not in ("is", "not", "starts_with", "same_as")
+            ordered = comparison not in ("is", "not", "starts_with", "same_as", "includes")
             if (ordered or within) and category in ("text", "flag"):
                 raise ValueError(f"a {category} has no size to compare")
             if word == "starts_with" and category != "text":
@@ -145,7 +145,7 @@ class Operands:
             if word == "is" and not self.stored and self._are_both_lists(annotation, operand):
                 raise ValueError(
                     "both are lists, so one shared member would be enough; write same_as for the"
-                    " same members, or in if one is enough"
+                    " same members, includes for all of the claim's, or in if one is enough"
                 )
             within = self.value(within, "number" if category == "number" else "duration")
             return Condition(field, comparison, operand, within)

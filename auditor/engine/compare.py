@@ -23,7 +23,8 @@ from auditor.model.values import (
 )
 
 _ORDERS = {"at_most": le, "below": lt, "at_least": ge, "above": gt}
-_WORDS = {"is": "", "not": "not ", "starts_with": "starting with ", "same_as": "exactly "}
+_WORDS = {"is": "", "not": "not ", "starts_with": "starting with "}
+_WORDS |= {"same_as": "exactly ", "includes": "to include "}
 _WORDS |= {word: f"{word.replace('_', ' ')} " for word in _ORDERS}
 
 
@@ -35,6 +36,11 @@ class Criterion(Struct, frozen=True, gc=False):
     operand: Any
     within: Any = None
 
+    @property
+    def takes_whole_lists(self) -> bool:
+        """To the other comparisons, a list is any one of its members."""
+        return self.comparison in ("same_as", "includes")
+
     def test(self, value: Any) -> bool | Unknown:
         if isinstance(value, Unknown):
             return value
@@ -44,6 +50,8 @@ class Criterion(Struct, frozen=True, gc=False):
             return not _equal(value, self.operand, self.within)
         if self.comparison == "same_as":
             return _counted(value) == _counted(self.operand)
+        if self.comparison == "includes":
+            return _counted(value) >= _counted(self.operand)
         if value is None:
             return False
         if self.comparison == "starts_with":
@@ -72,8 +80,7 @@ class Criterion(Struct, frozen=True, gc=False):
         return _WORDS[self.comparison] + self.format(operand, exact)
 
     def format(self, value: object, exact: bool = False) -> str:
-        """A list is one of its members to other comparisons, and all of them to `same_as`."""
-        if self.comparison == "same_as":
+        if self.takes_whole_lists:
             return join_words(sorted(format_value(member, exact) for member in members(value)))
         return format_value(value, exact)
 

@@ -21,6 +21,7 @@ from auditor.model.claims import Claim
 from auditor.model.evidence import Version
 from auditor.model.reading import Stream
 from auditor.model.records import Record
+from auditor.model.time import Period
 from auditor.model.values import Nothing, Unknown, format_value
 
 Decide = Callable[[AppliedRule], Outcome]
@@ -55,7 +56,9 @@ def changed_only_by_action(applied: AppliedRule) -> bool:
     facts = applied.facts
     records = (record for name in applied.rule.uses for record in facts.records(name))
     changes = filter(None, map(_last_change, records))
-    if not facts.claim.timed or not any(map(facts.on_time.contains, changes)):
+    # A trace's one time leaves hours open, in which someone else may have made the change.
+    its_time = Period(facts.claim.at, facts.claim.at).widened(facts.policy.settle)
+    if not facts.claim.timed or not any(map(its_time.contains, changes)):
         return False
     near = facts.on_time.widened(facts.policy.settle)
     return not any(near.contains(other.at) for other in _other_successes(facts))
@@ -222,9 +225,8 @@ def _later_success(applied: AppliedRule, decide_tests: Decide) -> str | None:
     params = {name: value for name, value in facts.params.items() if name not in replaced}
     if decide_tests(replace(applied, facts=replace(facts, params=params))).result == "broken":
         return None
-    name, other = next(iter(replaced.items()))
-    label = Record.label(name)
-    return f"But the later action {other.action_id} set the {label} again, and may have undone it."
+    other = next(iter(replaced.values()))
+    return f"But the action {other.action_id} may have changed that afterwards."
 
 
 def _doubt_about_order(applied: AppliedRule) -> Outcome | None:

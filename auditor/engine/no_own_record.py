@@ -45,6 +45,9 @@ def decide_failure(rules: Sequence[AppliedRule]) -> Outcome:
     is_complete = as_success.result == "held"
     effect = as_success if is_complete else _partial_effect(rules)
     if effect is None:
+        if any(map(in_place.changed_only_by_action, rules)):
+            message = f"{reported}, but its record changed then, and no other claim explains that."
+            return replace(as_success, result="unknown", message=f"{message} {as_success.message}")
         return _confirmed(f"its effects are absent. {as_success.message}", as_success, facts)
     if effect.result != "held":
         return effect
@@ -95,7 +98,7 @@ def _shows_action(test: Test, facts: Facts) -> bool:
         return bool(_times_near_claim(test.name, facts))
     if test.form == "compare" and test.condition:
         return test.name != "claim" and not isinstance(test.condition.operand, Ref)
-    return test.form in ("some", "any")
+    return test.form == "some" or any(_shows_action(option, facts) for option in test.options)
 
 
 def _times_near_claim(selection: str, facts: Facts) -> list[datetime]:

@@ -6,7 +6,7 @@ from auditor.engine.by_id import ids_given, other_ids
 from auditor.engine.compare import Criterion, meets
 from auditor.engine.facts import NOT_GIVEN
 from auditor.engine.outcome import Cited, Outcome, measure, undecided, worst
-from auditor.engine.wording import with_time
+from auditor.engine.wording import is_plural, with_time
 from auditor.model.records import Record
 from auditor.model.time import format_duration
 from auditor.model.values import NO_VALUE, Unknown, format_value
@@ -23,13 +23,14 @@ def decide_comparison(test: Test, applied: AppliedRule) -> Outcome | None:
     if not isinstance(criteria, list):
         return applied.without_value(value if isinstance(value, NO_VALUE) else criteria)
     record = facts.found.get(test.name)
-    if criteria[0].comparison == "same_as" and isinstance(record, Record):
+    if criteria[0].takes_whole_lists and isinstance(record, Record):
         value = getattr(record, field)  # An empty list is compared like any other.
     if isinstance(value, NO_VALUE):
         return applied.without_value(value, f"{label} {criteria[0].phrase()}")
     subject = test.title or f"{selection.title if selection else 'claim'}'s {label}"
     cited = facts.cite(selection, record) if selection and isinstance(record, Record) else ()
-    return measure(f"The {subject} is", label, value, criteria[0], cited)
+    verb = "are" if is_plural(test.title or label) else "is"
+    return measure(f"The {subject} {verb}", label, value, criteria[0], cited)
 
 
 def decide(test: Test, selection: Selection, record: Record, applied: AppliedRule) -> Outcome:

@@ -7,7 +7,9 @@ from auditor.model.records import Record
 from auditor.model.values import format_value
 
 # In "notes on the ticket", the noun ends where the preposition starts.
-_AFTER_NOUN = re.compile(r" (?:after|at|before|by|for|from|in|like|of|on|that|to|while|with) .*")
+_AFTER_NOUN = re.compile(
+    r" (?:after|at|before|by|for|from|in|like|of|on|since|that|to|while|with) .*"
+)
 _PLURAL = re.compile(r".*(?:[^isu]s|people|children)")
 
 

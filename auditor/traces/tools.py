@@ -1,5 +1,6 @@
 """Mappings from a tool's call and answer to an agent's reports, for `wrap` and for traces."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
@@ -77,7 +78,15 @@ def _error_text(data: Sequence[Any], prose: str) -> str:
 
 
 def _params(data: Sequence[Any], paths: Mapping[str, Sequence[str]]) -> dict[str, str]:
-    return {param: value for param in paths if (value := _first(data, paths[param]))}
+    values = {param: _first(data, paths[param]) or _list(data, paths[param]) for param in paths}
+    return {param: value for param, value in values.items() if value}
+
+
+def _list(data: Sequence[Any], paths: Sequence[str]) -> str:
+    """The first list that the paths lead to, as JSON for a parameter of type `list`."""
+    found = (at_path(document, path) for path in paths for document in data)
+    members = next((value for value in found if isinstance(value, list)), None)
+    return "" if members is None else json.dumps(members, ensure_ascii=False, default=str)
 
 
 def _values(data: Sequence[Any], paths: Sequence[str]) -> Iterator[object]:

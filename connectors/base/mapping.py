@@ -36,7 +36,8 @@ class RecordsSpec(StrictModel):
     def paths(self) -> list[str]:
         """Every column or JSON path that is read."""
         found = (p for spec in self.fields.values() for p in (*spec.paths, spec.currency_from))
-        return list(dict.fromkeys(filter(None, (*found, *self.where))))
+        read = filter(None, (*found, *self.where))
+        return list(dict.fromkeys(path for path in read if not (self.each and path == POSITION)))
 
 
 class Mapper:

@@ -100,6 +100,13 @@ def test_same_as_needs_the_same_members_in_any_order(shop, items, outcome):
     assert shop.run([claim(items=items)]).only.outcome == outcome
 
 
+@pytest.mark.parametrize(("items", "outcome"), [("b, a", PASS), ("a, c", BROKEN), ("b, b", BROKEN)])
+def test_includes_needs_each_of_the_claims_members(shop, items, outcome):
+    shop.yaml = CHECK.replace("same_as", "includes")
+    shop.order("returned", ["a", "a", "b"])
+    assert shop.run([claim(items=items)]).only.outcome == outcome
+
+
 def test_lists_are_worded_whole_and_may_be_empty_or_numbers(shop):
     shop.order("returned", [12, 7])
     finding = shop.check("--order", "W1", "--items", "7").only
@@ -203,6 +210,13 @@ def test_a_later_success_excuses_only_the_values_that_it_replaced(shop, status, 
 def test_updated_at_tells_whether_a_failure_took_effect(shop, fields, updated, outcome):
     shop.settings = fields
     shop.order("returned", updated=updated)
+    assert shop.run([claim(**FAILED)]).only.outcome == outcome
+
+
+@pytest.mark.parametrize(("updated", "outcome"), [(T0, UNKNOWN), (T0 + HOUR, PASS)])
+def test_an_unexplained_change_of_its_time_leaves_a_failure_unknown(shop, updated, outcome):
+    shop.settings = UPDATED_AT
+    shop.order("closed", ["b"], updated)
     assert shop.run([claim(**FAILED)]).only.outcome == outcome
 
 
