@@ -10,6 +10,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 AUDITOR = sys.executable, "-m", "auditor"
+AT_TIME = Path(__file__).with_name("scripts") / "at_time.py"
 # Reports its child's peak memory. Measured from here, it would start at the size of the fake.
 LAUNCHER = """
 import resource, subprocess, sys, time
@@ -37,14 +38,16 @@ def open_world(harness, real_limits):
         yield world
 
 
-def measure(label, world, *args, claims=(), expect=0):
+def measure(label, world, *args, claims=(), expect=0, now=None):
+    """Gives the CPU seconds. `now` sets the auditor's clock."""
     if claims:
         (world.folder / "claims.jsonl").write_text(
             "".join(json.dumps(row) + "\n" for row in claims)
         )
         args = (*args, "claims.jsonl")
     world.write_settings()
-    run(label, world, *AUDITOR, *args, expect=expect)
+    command = (sys.executable, AT_TIME, now.isoformat()) if now else AUDITOR
+    return run(label, world, *command, *args, expect=expect)
 
 
 def run(label, world, *command, expect=0, best_of=1):
@@ -61,6 +64,7 @@ def run(label, world, *command, expect=0, best_of=1):
     digits = 2 if seconds < 10 else 0
     figures = f"{requests:,} | {seconds:.{digits}f} | {cpu:.{digits}f} | {memory:.0f}"
     print(f"| {label} | {figures} |", flush=True)
+    return cpu
 
 
 def label_of(count, days, named, real_limits):
