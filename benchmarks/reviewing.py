@@ -5,6 +5,7 @@ import random
 from unittest.mock import patch
 
 from benchmarks._measure import measure, open_world, times
+from benchmarks._queue import measure_calls
 from tests.serving import Server, token
 from tests.support import Support, paid_back
 
@@ -25,6 +26,7 @@ def month(count, review=True):
     with open_world(Support, real_limits=False) as support:
         claims = [
             paid_back(f"p{n}", *support.pay_back(at, 3000 if n % 50 else 4000), at)
+            | {"agent_version": f"v{3 * n // count}"}
             for n, at in enumerate(times(random.Random(count), count, 30))
         ]
         measure(f"`run`, {count:,} claims over 30 days", support, "run", claims=claims, expect=1)
@@ -32,12 +34,15 @@ def month(count, review=True):
             return
         print(f"| the database, in MB | {support.db.stat().st_size / 1e6:.0f} |")
         scrape(support)
+        measure_calls(support.db)
         for command in (
             "--help",
             "findings",
             "findings --rule refund --review open",
             "show p50",
             "summary",
+            "trends",
+            "trends --by agent_version",
             "report --since 31d",
             "verify",
             "export p50 --out one.jsonl",

@@ -73,26 +73,39 @@ def trends(
         ValueRate(value=value, first=min(days), last=max(days), **_figures(days.values()))
         for value, days in values.items()
     ]
+    days = _merged(values.values()) if by else statistics.verdicts_by_day(db, covered)
+
+    def rate_between(first: datetime, last: datetime) -> PeriodRate:
+        counts: list[Mapping[Verdict, int]]
+        if since or until:
+            counts = [Findings(db).count(chosen & FindingFilter.acted(first, last)).by_verdict]
+        else:  # The usual periods are whole days, which have been counted already.
+            counts = [each for day, each in days.items() if first.date() <= day < last.date()]
+        return PeriodRate(since=iso(first), until=iso(last), **_figures(counts))
+
     return Trends(
-        period=_period_rate(db, chosen, start, end),
-        before=_period_rate(db, chosen, before, start),
-        weeks=by_week(statistics.verdicts_by_day(db, covered)),
+        period=rate_between(start, end),
+        before=rate_between(before, start),
+        weeks=_by_week(days),
         by=by,
         values=sorted(rates, key=lambda rate: (not rate.value, rate.first, rate.value)),
     )
 
 
-def by_week(days: Days) -> list[Week]:
+def _merged(parts: Iterable[Days]) -> Days:
+    days: dict[date, Counter[Verdict]] = defaultdict(Counter)
+    for part in parts:
+        for day, counts in part.items():
+            days[day].update(counts)
+    return days
+
+
+def _by_week(days: Days) -> list[Week]:
     """The weeks that have actions, earliest first."""
     weeks = defaultdict(list)
     for day, counts in sorted(days.items()):
         weeks[day - timedelta(days=day.weekday())].append(counts)
     return [Week(start=start, **_figures(counts)) for start, counts in weeks.items()]
-
-
-def _period_rate(db: Database, chosen: FindingFilter, start: datetime, end: datetime) -> PeriodRate:
-    counts = Findings(db).count(chosen & FindingFilter.acted(start, end)).by_verdict
-    return PeriodRate(since=iso(start), until=iso(end), **_figures([counts]))
 
 
 def _figures(counts: Iterable[Mapping[Verdict, int]]) -> dict[str, Any]:

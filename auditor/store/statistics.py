@@ -142,7 +142,7 @@ def changed_verdicts(
 def verdicts_by_day(db: Database, chosen: FindingFilter) -> dict[date, dict[Verdict, int]]:
     days: dict[date, dict[Verdict, int]] = {}
     for day, verdict, number in db.execute(
-        "SELECT substr(acted_at, 1, 10), verdict, count(*) FROM findings NOT INDEXED"
+        "SELECT substr(acted_at, 1, 10), verdict, count(*) FROM findings"
         f" WHERE {chosen.where} GROUP BY 1, 2",
         chosen.values,
     ):

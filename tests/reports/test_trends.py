@@ -35,6 +35,9 @@ def test_the_rate_by_week_against_the_period_before_and_by_a_field(weeks):
     by_value = [(each["value"], each["failure_rate"]) for each in found["values"]]
     assert by_value == [("9", 0.5), ("10", 0.25), ("", 0)]
     assert found["before"]["failure_rate"] is None
+    later = json.loads(weeks.cli("trends", "--format=json", now=T0 + 34 * DAY).out)
+    assert later["period"]["actions"] == 4
+    assert later["before"]["actions"] == 5
     text = weeks.cli("trends", "--since=2026-12-07", "--until=2026-12-14", now=NOW).out
     assert "25.0%, down from 40.0% in the period before" in text
     rows = weeks.cli("trends", "--by=agent_version", "--format=csv", now=NOW).out.splitlines()
