@@ -7,6 +7,7 @@ from tests.scenarios.subscriptions import ASKED, PERIOD_END, START, TRUE_BUT, UN
 from tests.support import STRIPE_FOOTPRINT, Support, paid_back, unsubscribed
 
 NOT_CANCELLED = (*UNTRUE, "cancelled")
+UPGRADE = [(3000, PERIOD_END, START + DAY), (-900, PERIOD_END, START + DAY)]
 
 
 class Billing(Support):
@@ -99,6 +100,8 @@ def test_a_key_for_another_account_or_mode_is_unknown(world, key):
         ([(900, T0), (-500, PERIOD_END)], "PASS"),  # the use so far, less the unused time
         ([(-500, PERIOD_END)], "PASS"),
         ([(900, PERIOD_END)], "FAIL"),
+        (UPGRADE, "FAIL"),
+        ([*UPGRADE, (-1000, PERIOD_END, T0)], "PASS"),  # with the time after the end given back
         ([(900, T0 - HOUR)] * 11, "UNKNOWN"),
     ],
 )
@@ -147,3 +150,10 @@ def test_a_look_up_by_id_alone_finds_an_old_cancellation(world):
         world.check("--subscription", world.subscription.id, now=T0 + 3 * DAY).only.verdict
         == "PASS"
     )
+
+
+def test_a_repeated_request_is_a_cancellation_of_its_own(world):
+    """Stripe documents `canceled_at` as the time of the most recent request."""
+    world.stripe.cancel_later(world.subscription, T0 - 2 * DAY)
+    world.stripe.cancel_later(world.subscription, ASKED)
+    assert audit(world).outcome == PASS

@@ -45,6 +45,7 @@ class SubscriptionEvent(Object):
 
 
 class LinePeriod(BaseModel):
+    start: Seconds
     end: Seconds
 
 

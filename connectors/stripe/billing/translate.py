@@ -10,7 +10,11 @@ from auditor.connectors.records.billing import (
     SubscriptionStatus,
     Timing,
 )
-from auditor.connectors.stripe.billing.replies import PaidInvoiceReply, SubscriptionReply
+from auditor.connectors.stripe.billing.replies import (
+    LinePeriod,
+    PaidInvoiceReply,
+    SubscriptionReply,
+)
 from auditor.connectors.stripe.translate import to_money
 from auditor.model.values import Unknown
 
@@ -81,7 +85,9 @@ def to_cancellation(reply: SubscriptionReply) -> Cancellation | None:
 
 
 def to_invoice(reply: PaidInvoiceReply, subscription: str) -> Invoice:
-    charged = (line.period.end for line in reply.lines.data if line.amount > 0)
+    lines = reply.lines.data
+    credited = [line.period for line in lines if line.amount < 0]
+    charged = (_charged_until(line.period, credited) for line in lines if line.amount > 0)
     too_long = Unknown(f"the invoice {reply.id} has more lines than Stripe lists with it")
     return Invoice(
         id=reply.id,
@@ -90,3 +96,9 @@ def to_invoice(reply: PaidInvoiceReply, subscription: str) -> Invoice:
         amount=to_money(reply.amount_paid, reply.currency),
         pays_until=too_long if reply.lines.has_more else _time(max(charged, default=0)),
     )
+
+
+def _charged_until(charged: LinePeriod, credited: list[LinePeriod]) -> int:
+    """A last invoice may charge an upgrade to the period's end, and credit the unused part."""
+    unused = (each.start for each in credited if each.end == charged.end)
+    return max((start for start in unused if start > charged.start), default=charged.end)

@@ -77,7 +77,7 @@ class Subscription(Record):
 class Invoice(Record):
     kind = "invoice"
     subscription: Subscription
-    lines: list  # each line's amount, and the end of its period
+    lines: list  # each line's amount, the end of its period and, for a proration, its start
     paid_at: datetime
 
     def status_at(self, now):
@@ -86,16 +86,13 @@ class Invoice(Record):
     def has_status(self, status, now):
         return status in (None, self.status_at(now))
 
+    def _line(self, amount, end, start=None):
+        period = {"start": _seconds(start or end - self.subscription.period), "end": _seconds(end)}
+        return {"object": "line_item", "amount": amount, "period": period}
+
     def json(self, now):
-        is_paid, total = self.status_at(now) == "paid", sum(amount for amount, _ in self.lines)
-        lines = [
-            {
-                "object": "line_item",
-                "amount": amount,
-                "period": {"start": _seconds(end - self.subscription.period), "end": _seconds(end)},
-            }
-            for amount, end in self.lines
-        ]
+        is_paid, total = self.status_at(now) == "paid", sum(line[0] for line in self.lines)
+        lines = [self._line(*line) for line in self.lines]
         return {
             "id": self.id,
             "object": "invoice",
