@@ -77,7 +77,7 @@ def _decide_presence(
     if applied.rule.kind == "effect" and (is_ongoing or (not wants_none and facts.is_settling())):
         return Outcome("waiting", f"{absent} so far.", expected, "none so far")
     if wants_none and is_ongoing:
-        return Outcome("held", f"{absent} so far.", expected, "none so far")
+        return Outcome("held", f"{absent} so far.", expected, "none so far", ongoing=True)
     return Outcome("held" if wants_none else "broken", f"{absent}.", expected, "none")
 
 

@@ -24,6 +24,7 @@ class Outcome(Struct, frozen=True, gc=False):
     evidence: Cited = ()
     read_failed: bool = False
     unsaid: bool = False  # it is undecided only because the claim leaves out a value
+    ongoing: bool = False  # it holds so far, in a period that has not ended
 
 
 def sentence(text: str) -> str:
@@ -67,31 +68,42 @@ def measure(subject: str, label: str, value: object, criterion: Criterion, cited
 
 
 def worst(outcomes: Sequence[Outcome]) -> Outcome:
-    """The first outcome with the worst result, showing the figures of all that share it."""
+    """The first outcome with the worst result, showing the figures of all that share it.
+
+    Of several tests that expect the same thing, the one that tells most stands for them all.
+    """
     if len(outcomes) == 1:
         return outcomes[0]
     chosen, read_failed = outcomes[0], False
     for outcome in outcomes:
         if outcome.result != chosen.result and _RANK[outcome.result] < _RANK[chosen.result]:
             chosen = outcome
-    figures: dict[str, str] = {}  # what was observed, by what was expected
+    figures: dict[str, Outcome] = {}  # by what was expected
     cited: list[str] = []
     for outcome in outcomes:
         if outcome.result == chosen.result and outcome.expected:
-            if chosen.result == "held" and not figures:  # a measurement makes a better message
-                chosen = outcome
-            figures.setdefault(outcome.expected, outcome.observed)  # as in the message
+            rival = figures.setdefault(outcome.expected, outcome)
+            if rival is not outcome and _tells_more(outcome, rival):
+                figures[outcome.expected] = outcome
         cited += outcome.evidence
         read_failed = read_failed or outcome.read_failed
+    if figures and (chosen.expected or chosen.result == "held"):  # The message has the figure.
+        chosen = next(iter(figures.values()))
     return Outcome(
         chosen.result,
         chosen.message,
         "; ".join(figures),
-        "; ".join(figures.values()) if figures else chosen.observed,
+        "; ".join([each.observed for each in figures.values()]) if figures else chosen.observed,
         tuple(dict.fromkeys(cited)),
         read_failed,
         _only_unsaid(chosen, outcomes),
+        chosen.ongoing,
     )
+
+
+def _tells_more(one: Outcome, other: Outcome) -> bool:
+    """A record tells more than a claim, and "none so far" more than "none" in a shorter period."""
+    return (len(one.evidence), one.ongoing) > (len(other.evidence), other.ongoing)
 
 
 def best(outcomes: Sequence[Outcome]) -> Outcome:

@@ -38,6 +38,18 @@ def test_the_worst_shows_the_figures_of_its_equals_and_the_evidence_of_all():
     )
 
 
+@pytest.mark.parametrize(
+    ("less", "more"),
+    [
+        (Outcome("held", "No.", "a", "no"), Outcome("held", "Not yet.", "a", "yet", ongoing=True)),
+        (Outcome("held", "None.", "a", "0"), HELD),
+        (Outcome("broken", "The claim says 3.", "b", "3"), BROKEN),
+    ],
+)
+def test_of_tests_that_expect_the_same_the_one_that_tells_most_stands_for_both(less, more):
+    assert worst([less, more]) == worst([more, less]) == more
+
+
 def test_of_outcomes_that_hold_a_measurement_gives_the_message():
     assert worst([NOTHING_TO_MEASURE, HELD]) == HELD
 

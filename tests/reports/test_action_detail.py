@@ -2,7 +2,8 @@
 
 import json
 
-from tests.support import paid_back
+from tests.harness import DAY, NIGHT
+from tests.support import STRIPE_FOOTPRINT, paid_back
 
 
 def refunds_in_timeline(demo, action_id):
@@ -41,3 +42,12 @@ def test_a_closed_finding_says_so_and_its_reason_keeps_its_lines(demo):
 def test_a_limit_shows_what_was_refunded_and_not_what_was_claimed(support):
     result = support.run([paid_back("more", support.pay_back(amount=4500)[0], amount="40")])
     assert result.only.rule("amount_limit")["observed"] == "45.00 USD; 45.00 USD"
+
+
+def test_there_is_no_duplicate_so_far_while_one_could_still_be_made(support):
+    support.settings = STRIPE_FOOTPRINT
+    rule = support.run([paid_back("once", *support.pay_back())]).only.rule("no_duplicate")
+    assert rule["observed"] == "none so far"
+    assert rule["message"] == "No duplicate refund was found so far."
+    support.run(now=NIGHT + 2 * DAY)
+    assert support.cli("findings", "--format=json").only.rule("no_duplicate")["observed"] == "none"
