@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from auditor.definition.check import Check, First, Ref
 from auditor.definition.schema import Param
 from auditor.model.claims import AgentReport, FieldUse
+from auditor.model.currency_signs import without_currency_sign
 from auditor.model.errors import unknown_name
 from auditor.model.notation import Notation
 from auditor.model.parsing import parse_number, parse_time
@@ -69,7 +70,8 @@ def parse_fields(table: object, check: Check) -> Uses:
         if not re.fullmatch(r"[A-Za-z0-9]{3,}", spec.get("currency", "USD")):
             raise ValueError(f"fields.{written}.currency: give a code such as USD")
         uses[name] = FieldUse(**spec)
-    return uses
+    # An amount cannot be read until its currency has been.
+    return dict(sorted(uses.items(), key=lambda item: item[1].param != "currency"))
 
 
 class FieldMap:
@@ -96,12 +98,19 @@ class FieldMap:
                     if param.type == "time":
                         value = parse_time(text, zone, notation).isoformat()
                     else:
-                        value = plain_number(parse_number(text, notation))
+                        currency = use.currency or self._currency(report, extra)
+                        number = without_currency_sign(text, currency) if currency else text
+                        value = plain_number(parse_number(number, notation))
                 except ValueError as error:
                     raise ValueError(f"{name}, which is the {use.param}: {error}") from None
                 if value != text:
                     readings[_AS_READ.format(name)] = value
         return readings
+
+    def _currency(self, report: AgentReport, extra: Extra) -> str:
+        """The currency that the row gives, under its own name or in a mapped field, or else ""."""
+        mapped = (extra[n] for n, use, _ in self._mapped(report, extra) if use.param == "currency")
+        return str(report.params.get("currency") or next(mapped, ""))
 
     def reread(self, report: AgentReport) -> AgentReport:
         """A stored report as its row is read today. An earlier version may have kept a credential

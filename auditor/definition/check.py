@@ -12,6 +12,7 @@ from typing import Any, Literal, NamedTuple
 from msgspec import Struct
 
 from auditor.definition.schema import Param, Setting
+from auditor.model.currency_signs import without_currency_sign
 from auditor.model.errors import unknown_name
 from auditor.model.findings import Kind, Severity
 from auditor.model.notation import UNSTATED, Notation
@@ -238,19 +239,22 @@ class Check:
         self, given: Iterable[tuple[str, str]], zone: tzinfo | None, notation: Notation = UNSTATED
     ) -> dict[str, str]:
         """Validate parameters, and put each in the one format that the ledger stores."""
-        params = {}
-        for name, text in given:
+        params, written = {}, dict(given)
+        for name, text in written.items():
             if name not in self.params:
                 raise ValueError(unknown_name("parameter", name, self.params))
+            is_money = self.params[name].type == "money"
+            if is_money and "currency" not in written:
+                raise ValueError(f"{name} needs a currency")
             try:
+                if is_money:
+                    text = without_currency_sign(text, written["currency"])
                 params[name] = _clean(self.params[name], text, zone, notation)
             except ValueError as error:
                 raise ValueError(f"{name}: {error}") from None
         for name in params:
             if (other := self.params[name].instead_of) in params:
                 raise ValueError(f"give {other} or {name}, not both")
-            if self.params[name].type == "money" and "currency" not in params:
-                raise ValueError(f"{name} needs a currency")
         return params
 
     @cached_property

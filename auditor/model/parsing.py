@@ -37,7 +37,9 @@ def parse_number(text: str, notation: Notation = UNSTATED) -> Decimal:
         if form.fullmatch(joined) and _NUMBER.fullmatch(number := joined.translate(plain))
     }
     if not readings:
-        raise ValueError(f"{text!r} is not an amount; write it like 12.50, with no sign or unit")
+        raise ValueError(
+            f"{text!r} is not an amount; write it like 12.50, with no minus sign or unit"
+        )
     if stated and stated not in readings:
         [other] = readings
         remedy = notation.remedy(f"write it with a {stated}", "decimal_mark", other)

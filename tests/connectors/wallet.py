@@ -63,11 +63,15 @@ class Wallet(FakeServer):
         self._settings(source, f'path = "/credits"\nitems = "data"\n{keys}')
 
     def export(self, to=NIGHT, start="beginning", written=None, source=""):
-        file = self.folder / "credits.jsonl"
-        file.write_text("\n".join(map(json.dumps, self.rows)) or "[]")
+        text = "\n".join(map(json.dumps, self.rows)) or "[]"
+        self.file_of("credits.jsonl", text, "", to, start, written, source)
+
+    def file_of(self, name, text, keys, to=NIGHT, start="beginning", written=None, source=""):
+        file = self.folder / name
+        file.write_text(text)
         os.utime(file, (0, (written or to).timestamp()))
         source += f'\ntype = "file"\ncovers = {{ from = "{start}", to = {to.isoformat()} }}'
-        self._settings(source, f'path = "{file.name}"')
+        self._settings(source, f'path = "{name}"\n{keys}')
 
     def _settings(self, source, keys):
         (self.folder / "auditor.toml").write_text(
