@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import IO, Any, NamedTuple
 
-from auditor.rows.fields import MAP_KEY, Row, at_path, first_step, members_of
+from auditor.rows.fields import Row, at_path, first_step, members_of
 from auditor.rows.json_text import VERBATIM, json_problem, json_row
 from auditor.rows.lines import lines_of
+from auditor.rows.next_page import next_page_path
 
 LONGEST_OBJECT = 100_000_000  # characters; unlike an array, the object is loaded whole
 
@@ -39,31 +40,36 @@ def _is_row(value: dict[str, Any], layout: ExportLayout) -> bool:
     return layout.items is None and any(first_step(value, path) for path in layout.id_paths)
 
 
-def _is_plain_row(member: dict[str, Any], layout: ExportLayout) -> bool:
-    """Whether a map's only member has an id, and some value that is not itself a collection."""
-    values = (value for key, value in member.items() if key != MAP_KEY)
-    return _is_row(member, layout) and not all(isinstance(v, dict | list) for v in values)
-
-
 def _rows_in(document: dict[str, Any], layout: ExportLayout) -> list[Row] | None:
-    if layout.items is not None:
-        members = members_of(at_path(document, layout.items))
-        if members is None:
-            return _failure(f"it has no list or map at {layout.items!r}; check items")
-    elif (members := members_of(document)) is None:
+    items = layout.items
+    if items is None:
         lists = [key for key, value in document.items() if isinstance(value, list)]
-        if not lists:
-            return None
         if len(lists) > 1:
             return _failure(f'it has several lists; choose one, as with items = "{lists[0]}"')
-        members = document[lists[0]]
-    elif len(document) == 1 and not _is_plain_row(members[0], layout):
-        # In {"orders": {"A1": {...}}}, the key is no id, and the rows are a level further down.
-        return _failure(f'say where its rows are, as with items = "{next(iter(document))}"')
+        if not lists and not _is_map_of_rows(document):
+            inner = (key for key, value in document.items() if isinstance(value, dict))
+            if key := next(inner, None):
+                examples = f'as with items = "{key}", or items = "" if it is a map of them'
+                return _failure(f"say where its rows are, {examples}")
+            return None
+        items = lists[0] if lists else ""
+    collection = at_path(document, items)
+    if (members := members_of(collection)) is None:
+        return _failure(f"it has no list or map at {items!r}; check items")
+    if isinstance(collection, list) and (more := next_page_path(document)):
+        return _failure(f"it is only one page of a longer list, by its {more}")
     return [
         Row(number, member) if isinstance(member, dict) else Row(number, {}, "not a JSON object")
         for number, member in enumerate(members, 1)
     ]
+
+
+def _is_map_of_rows(document: dict[str, Any]) -> bool:
+    """A row has some plain value, unlike the wrapper in {"data": {"orders": [...]}}."""
+    return all(
+        isinstance(member, dict) and not all(isinstance(v, dict | list) for v in member.values())
+        for member in document.values()
+    )
 
 
 def _failure(problem: str) -> list[Row]:

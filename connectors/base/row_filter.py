@@ -37,6 +37,12 @@ class RowFilter:
             raise ValueError(f"where: it has no {path}")
         return True
 
+    def decision(self, row: Any) -> bool | None:
+        """Whether the row is chosen, or None if that depends on paths that it lacks."""
+        if self.rules_out(row):
+            return False
+        return all(has_path(row, path) for path in self._accepted) or None
+
     def rules_out(self, row: Any, ignoring: Callable[[str], bool] = lambda path: False) -> bool:
         """Whether the row has some value that is not accepted."""
         for path, accepted in self._accepted.items():

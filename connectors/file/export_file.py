@@ -17,9 +17,9 @@ class _Row(NamedTuple):
     place: str
     fields: Any
     id: str | None
-    # The paths of `where` that it leaves blank. Such a row counts only as part of a chosen record,
-    # as a further line item does when an order's cells are on its first row alone.
-    blank: list[str]
+    # Whether `where` chooses it, or None if it leaves some of those cells blank. Such a row goes
+    # with the others of its id, as an order's further line items go with its first.
+    is_chosen: bool | None
     problem: str | None = None
 
 
@@ -43,7 +43,7 @@ class ExportFile:
             raise ReadError(f"{self._path.name} changed while it was being read")
 
     def _record(self, rows: list[_Row], malformed: MalformedRows) -> Iterator[Record]:
-        if all(row.blank for row in rows):
+        if not (rows := self._chosen(rows)):
             return
         first, fields = rows[0], [rows[0].fields]
         if len(rows) > 1:  # Exports that overlap repeat whole rows.
@@ -58,6 +58,15 @@ class ExportFile:
             identity = self._mapper.identify(*fields)
             malformed.add(self._mapper.type, identity, f"{first.place}: {problem}")
 
+    def _chosen(self, rows: list[_Row]) -> list[_Row]:
+        """The rows of one id that `where` chooses."""
+        if any(row.is_chosen for row in rows):
+            return [row for row in rows if row.is_chosen is not False]
+        if any(row.is_chosen is False for row in rows):
+            return []
+        is_blank_accepted = any(not self._mapper.filter.missing_paths(row.fields) for row in rows)
+        return rows if is_blank_accepted else []
+
     def _rows(self) -> Iterator[_Row]:
         """A file that is damaged cannot be trusted in any part."""
         mapper, name = self._mapper, self._path.name
@@ -69,12 +78,11 @@ class ExportFile:
                     raise ReadError(f"{place}: {problem}")
                 try:
                     for row in mapper.rows(fields):
-                        blank = mapper.filter.missing_paths(row)
-                        never_seen = set(blank) if never_seen is None else never_seen & set(blank)
-                        if not mapper.filter.rules_out(row):
-                            yield _Row(place, row, self._id(row), blank)
+                        missing = set(mapper.filter.missing_paths(row))
+                        never_seen = missing if never_seen is None else never_seen & missing
+                        yield _Row(place, row, self._id(row), mapper.filter.decision(row))
                 except ValueError as error:
-                    yield _Row(place, fields, None, [], str(error))
+                    yield _Row(place, fields, None, True, str(error))
         if never_seen:
             raise ReadError(f"no row of {name} has a value for {min(never_seen)}; check where")
 

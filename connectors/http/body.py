@@ -1,8 +1,6 @@
 """The body of a reply from a user's API, reduced to the paths that the mapping reads."""
 
 import json
-import re
-from collections.abc import Iterator
 from typing import Any, Self
 
 import msgspec
@@ -10,12 +8,10 @@ from pydantic import RootModel
 
 from auditor.model.notation import Numeral
 from auditor.rows import field_name
+from auditor.rows.next_page import next_page_path
 
 ANY_KEY = "(any)"  # a step of a path that stands for each key of a map
 _MORE = "(more)"  # our own key, under which a recording keeps `Body.more`
-_NEXT_PAGE_KEY = re.compile(
-    r"(@odata\.)?(has_)?(more|next)(_(page|results|records))?(_(url|uri|link|cursor|token))?"
-)
 
 
 class Body(RootModel[Any]):
@@ -28,10 +24,7 @@ class Body(RootModel[Any]):
         except (ValueError, RecursionError):
             return super().model_validate_json("")  # raises pydantic's error for invalid JSON
         kept = _pruned(data, [*options["context"], _MORE])
-        hints = dict(_next_page_hints(data))
-        ended = any(value is False for value in hints.values())  # has_more outranks a cursor.
-        more = next((path for path, value in hints.items() if value and value != "0"), None)
-        if more and not ended:
+        if more := next_page_path(data):
             kept[_MORE] = more
         return cls(kept)
 
@@ -43,16 +36,6 @@ class Body(RootModel[Any]):
     def more(self) -> str | None:
         """The path of a commonly used key, such as has_more, that announces another page."""
         return self.root.get(_MORE) if isinstance(self.root, dict) else None
-
-
-def _next_page_hints(data: Any, depth: int = 3) -> Iterator[tuple[str, Any]]:
-    if not depth or not isinstance(data, dict):
-        return
-    for key, value in data.items():
-        if _NEXT_PAGE_KEY.fullmatch(field_name(key)):
-            yield key, value
-        else:
-            yield from ((f"{key}.{at}", hint) for at, hint in _next_page_hints(value, depth - 1))
 
 
 def _pruned(data: Any, paths: list[str]) -> Any:
