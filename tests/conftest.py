@@ -10,7 +10,9 @@ from tests.serving import Server
 from tests.support import STRIPE_FOOTPRINT, Support, paid_back
 from tests.world import World
 
-pytest.register_assert_rewrite("tests.scenarios", "tests.connectors.sql_contract")
+pytest.register_assert_rewrite(
+    "tests.scenarios", "tests.connectors.sql_contract", "tests.peers.sql_server_contract"
+)
 
 
 def pytest_collection_finish():

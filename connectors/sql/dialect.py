@@ -18,6 +18,8 @@ class Dialect(ABC):
     has_typed_columns: ClassVar[bool] = True  # whether a column's values all have one type
     has_accounts: ClassVar[bool] = True
     remedies: ClassVar[Mapping[str, str]] = {}  # by a phrase of the database's error
+    # Phrases of the errors for a value that a column cannot be compared with.
+    refusals: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, url: URL, timeout: float, folder: Path) -> None:
         self._url, self._timeout, self._folder = url.set(drivername=self.driver), timeout, folder

@@ -23,6 +23,7 @@ _READING_RIGHTS = re.compile(
 class Mysql(Dialect):
     driver = "mysql+pymysql"
     extra = "mysql"
+    refusals = ("Illegal mix of collations", "impossible for parameter", "Cannot convert string")
     remedies = {
         "execution was interrupted": "add an index or raise timeout",
         "command denied": "grant the account SELECT",

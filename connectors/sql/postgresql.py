@@ -34,6 +34,7 @@ _WRITE_RIGHTS = text("""
 class Postgresql(Dialect):
     driver = "postgresql+psycopg"
     extra = "postgresql"
+    refusals = ("invalid input value for enum", "cannot contain NUL", "has no equivalent in")
     remedies = {
         "row-level security": "hidden rows would seem absent, so give the account BYPASSRLS",
         "statement timeout": "add an index or raise timeout",

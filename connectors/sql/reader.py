@@ -9,7 +9,8 @@ from auditor.connectors.base.batching import chunked
 from auditor.connectors.base.mapping import Mapper
 from auditor.connectors.sql.answer import Answer
 from auditor.connectors.sql.conditions import loose_form
-from auditor.connectors.sql.table import Table
+from auditor.connectors.sql.snapshot import RefusedValueError
+from auditor.connectors.sql.table import Condition, Table
 from auditor.model.records import Record
 from auditor.model.time import Period
 from auditor.model.values import members
@@ -43,7 +44,7 @@ class Reader:
         doubts: dict[str, str] = {}
         during = self._table.during(period)
         for batch in _batches(set(sought.values())):
-            rows = list(self._table.rows(self._table.having(key, batch.values()), during))
+            rows = self._rows_having(key, list(batch.values()), during, doubts)
             for row in self._exact_matches(key, batch, rows, doubts):
                 answer.records += self._mapper.records(row, answer.reject)
         answer.doubts = {
@@ -64,6 +65,20 @@ class Reader:
                         return Answer(split_at=middle)
                     limit *= 2
         return self._without_repeats(answer)
+
+    def _rows_having(
+        self, key: str, values: list[str], during: Condition | None, doubts: dict[str, str]
+    ) -> list[dict[str, Any]]:
+        """A value that the database refuses is found by halving, so it spoils no other."""
+        try:
+            return list(self._table.rows(self._table.having(key, values), during))
+        except RefusedValueError as error:
+            if len(values) == 1:
+                doubts[values[0]] = f"the database cannot look for the {key} {values[0]}: {error}"
+                return []
+        middle = len(values) // 2
+        halves = values[:middle], values[middle:]
+        return [row for half in halves for row in self._rows_having(key, half, during, doubts)]
 
     def _exact_matches(
         self, key: str, batch: dict[str, str], rows: list[dict[str, Any]], doubts: dict[str, str]

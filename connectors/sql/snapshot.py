@@ -43,6 +43,10 @@ _ROWS_PER_FETCH = 5000
 _LONGEST_ERROR = 300
 
 
+class RefusedValueError(ReadError):
+    """A statement failed because of one of the values that it looked for."""
+
+
 def as_subquery(query: str) -> Subquery:
     """The user's SQL, in which a colon is no parameter, and whose last line may be a comment."""
     return text(query.replace(":", r"\:") + "\n").columns().subquery("source")
@@ -139,7 +143,10 @@ class Snapshot:
         try:
             yield
         except SQLAlchemyError as error:
-            raise ReadError(self._describe(error)) from None
+            message = self._describe(error)
+            if any(phrase in message for phrase in self.dialect.refusals):
+                raise RefusedValueError(message) from None
+            raise ReadError(message) from None
 
     def _describe(self, error: SQLAlchemyError) -> str:
         """The driver's own words. SQLAlchemy's would add the statement and a link."""

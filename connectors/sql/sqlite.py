@@ -4,7 +4,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,18 @@ from auditor.model.errors import ReadError
 from auditor.model.time import Period, iso
 
 _STEPS_BETWEEN_CLOCK_READS = 100_000
+_LARGEST_COPY = 1 << 30  # bytes
+_TAKE_SNAPSHOT = "BEGIN", "SELECT count(*) FROM sqlite_master"
+
+
+def _private_copy(original: sqlite3.Connection) -> sqlite3.Connection:
+    """Copy the database to a temporary file, which SQLite deletes, and close the original."""
+    with closing(original):
+        for statement in _TAKE_SNAPSHOT:  # The backup itself would wait for a writer for ever.
+            original.execute(statement).close()
+        copy = sqlite3.connect("", isolation_level=None)
+        original.backup(copy)
+    return copy
 
 
 class Sqlite(Dialect):
@@ -38,14 +50,18 @@ class Sqlite(Dialect):
     def _open(self) -> sqlite3.Connection:
         uri = f"{self._path.as_uri()}?mode=ro"
         self._db = sqlite3.connect(uri, self._timeout, isolation_level=None, uri=True)
+        # Outside WAL mode, an open snapshot would keep the user's own program from writing.
+        [(journal,)] = self._db.execute("PRAGMA journal_mode")
+        if journal != "wal" and self._path.stat().st_size <= _LARGEST_COPY:
+            self._db = _private_copy(self._db)
         # Text that is not UTF-8 then spoils only its own field.
         self._db.text_factory = lambda data: data.decode(errors="surrogateescape")
         return self._db
 
     def begin(self, connection: Connection) -> None:
         connection.exec_driver_sql("PRAGMA query_only = ON")
-        connection.exec_driver_sql("BEGIN")
-        connection.exec_driver_sql("SELECT count(*) FROM sqlite_master").all()  # takes the snapshot
+        for statement in _TAKE_SNAPSHOT:
+            connection.exec_driver_sql(statement).close()
 
     @contextmanager
     def guarded(self, connection: Connection) -> Iterator[None]:

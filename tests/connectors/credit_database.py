@@ -4,6 +4,7 @@ import json
 
 from sqlalchemy import NullPool, create_engine, text
 
+from auditor.connectors.sql.snapshot import Snapshot
 from tests.connectors.wallet import CHECK
 from tests.harness import NIGHT, T0, invoke, row
 
@@ -51,6 +52,17 @@ class CreditDatabase:
     def insert(self, *rows):
         names, values = ", ".join(rows[0]), ", ".join(f":{name}" for name in rows[0])
         self.execute(f"INSERT INTO credits ({names}) VALUES ({values})", list(rows))
+
+    def after_snapshot(self, monkeypatch, statement):
+        """Execute this between a run's taking its snapshot and its first read."""
+        begin = Snapshot.begin
+
+        def begin_and_execute(*args):
+            as_of = begin(*args)
+            self.execute(statement)
+            return as_of
+
+        monkeypatch.setattr(Snapshot, "begin", begin_and_execute)
 
     def query(self, sql):
         self.keys = f"query = {json.dumps(sql)}"

@@ -4,31 +4,14 @@ import json
 
 import pytest
 
-from auditor.connectors.sql.snapshot import Snapshot
 from tests.connectors.credit_database import credit
 from tests.harness import DAY, HOUR, MINUTE, NIGHT, PASS, T0, UNKNOWN
 
 
 class SqlContract:
-    @pytest.fixture
-    def after_snapshot(self, monkeypatch):
-        """Has something happen between a run's taking its snapshot and its first read."""
-
-        def arrange(event):
-            begin = Snapshot.begin
-
-            def begin_and_then(*args):
-                as_of = begin(*args)
-                event()
-                return as_of
-
-            monkeypatch.setattr(Snapshot, "begin", begin_and_then)
-
-        return arrange
-
-    def test_a_run_sees_one_snapshot(self, db, after_snapshot):
+    def test_a_run_sees_one_snapshot(self, db, monkeypatch):
         db.create(credit("K1"))
-        after_snapshot(lambda: db.execute("UPDATE credits SET amount = 99"))
+        db.after_snapshot(monkeypatch, "UPDATE credits SET amount = 99")
         assert db.run().only.outcome == PASS
         assert db.execute("SELECT amount FROM credits") == [(99,)]
 

@@ -1,9 +1,12 @@
 """A `sql` source on SQLite. tests/peers has the same contract on PostgreSQL and MariaDB."""
 
+import sys
+
 import pytest
 
-from tests.connectors.credit_database import CreditDatabase
+from tests.connectors.credit_database import CreditDatabase, credit
 from tests.connectors.sql_contract import SqlContract
+from tests.harness import HOUR, MINUTE, PASS, T0, UNKNOWN
 
 
 @pytest.fixture
@@ -16,3 +19,78 @@ def db(tmp_path):
 
 class TestSqlite(SqlContract):
     caseless_text, exact_text, naive_time = "TEXT COLLATE NOCASE", "TEXT", "DATETIME"
+
+
+def test_a_column_with_no_type_is_searched_for_numbers_and_for_text(db):
+    db.create(credit("K1", 12), credit("K2", "12", T0 + HOUR), customer="")
+    assert db.run(customer="12").only.having("broken") == ["once"]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_window_finds_times_of_mixed_forms(db, order):
+    seconds = int(T0.timestamp())
+    times = [seconds - 9, 1000 * (seconds - 9), "2026-12-01 09:30:00Z", "Dec 1 2026 09:30 UTC"]
+    rows = [credit(f"X{n}", "C7", time) for n, time in enumerate(times)]
+    db.create(*[*rows, credit("K1")][::order], created="")
+    assert db.run().only.rule("rate")["observed"] == "5"
+
+
+def test_a_large_window_is_read_in_parts(db, monkeypatch):
+    monkeypatch.setattr("auditor.connectors.sql.reader.MAX_RECORDS", 4)
+    db.create(credit("K1"), *(credit(f"X{n}", "C7", T0 - n // 6 * MINUTE) for n in range(40)))
+    assert db.run("--record", "recording").only.rule("rate")["observed"] == "41"
+    assert "split_at" in (db.folder / "recording" / "http.jsonl").read_text()
+
+
+def test_a_run_does_not_hold_up_writers_outside_wal_mode(db, monkeypatch):
+    db.execute("PRAGMA journal_mode = DELETE")
+    db.create(credit("K1"))
+    db.after_snapshot(monkeypatch, "UPDATE credits SET amount = 99")
+    assert db.run().only.outcome == PASS
+    assert db.execute("SELECT amount FROM credits") == [(99,)]
+
+
+def test_a_replay_under_another_mapping_is_unknown(db):
+    db.create(credit("K1"))
+    db.run("--record", "recording")
+    db.fields["amount"] = '{ from = "amount", currency = "EUR", decimals = 2 }'
+    assert db.run("--replay", "recording", "--db", "again.db").only.outcome == UNKNOWN
+
+
+@pytest.mark.parametrize(
+    ("url", "cause"),
+    [
+        ("", "set WALLET_URL"),
+        ("sqlite:///typo.db", "there is no database file at"),
+        ("sqlite:///credit.yaml", "file is not a database"),
+        ("host=127.0.0.1 password=Secret", "WALLET_URL is not a database's URL"),
+        ("postgresql://reader:Secret", "WALLET_URL is not a database's URL"),
+        ("oracle://reader:Secret@127.0.0.1/x", "WALLET_URL is not a database's URL"),
+        ("mysql://reader:a@Secret@127.0.0.1/x", "as %40"),
+    ],
+)
+def test_a_bad_url_is_explained_and_not_quoted(db, url, cause):
+    db.url = url
+    result = db.run()
+    assert result.only.outcome == UNKNOWN
+    assert cause in result.only.headline
+    assert "Secret" not in result.out + result.err
+    assert not (db.folder / "typo.db").exists()
+
+
+@pytest.mark.parametrize(("extra", "driver"), [("postgresql", "psycopg"), ("mysql", "pymysql")])
+def test_a_missing_driver_is_named_by_its_extra(db, monkeypatch, extra, driver):
+    monkeypatch.setitem(sys.modules, driver, None)
+    db.url = f"{extra}://reader@127.0.0.1:1/wallet"
+    assert f"pip install 'agent-auditor[{extra}]'" in db.run().only.headline
+
+
+def test_doctor_tries_the_mapping(db):
+    db.create()
+    assert db.doctor()["credit records"][0] == "warning"
+    db.insert(credit("K1"))
+    assert db.doctor()["credit records"] == ("ok", "can be read")
+    db.insert(credit("K2", at="soon"))
+    result, message = db.doctor()["credit records"]
+    assert result == "problem"
+    assert "'soon' is not a time" in message
