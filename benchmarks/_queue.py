@@ -2,7 +2,7 @@
 
 import time
 from contextlib import closing
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from auditor.reports.action_detail import ActionDetailReader
 from auditor.reports.overview import overview
@@ -33,6 +33,9 @@ def calls(db, now):
         "a finding by its refund": lambda: story(refund),
         "the summary": lambda: overview(db, everything, now, 10),
         "trends": lambda: trends(db, everything, None, None, now),
+        "four weeks by an extra field": lambda: trends(
+            db, everything, now - timedelta(weeks=4), None, now, "agent_version"
+        ),
         "trends by an extra field": lambda: trends(
             db, everything, None, None, now, "agent_version"
         ),

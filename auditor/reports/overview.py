@@ -42,7 +42,7 @@ def without_mistyped_checks(db: Database, chosen: FindingFilter) -> FindingFilte
 
 def overview(db: Database, chosen: FindingFilter, now: datetime, limit: int | None) -> Overview:
     """New findings and changed verdicts are counted from the end of the last run but one."""
-    chosen = without_mistyped_checks(db, chosen)
+    chosen = without_mistyped_checks(db, Findings(db).listed(chosen))
     runs = Runs(db).finished_nightly(2)
     last = runs[0] if runs else None
     since_run = runs[1].id + 1 if len(runs) > 1 else 0

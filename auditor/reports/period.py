@@ -62,6 +62,8 @@ def build_period_report(
     trends: Trends,
 ) -> PeriodReport:
     """`limit` shortens each list of findings, but changes no figure and hides no gap."""
+    recoveries = statistics.recoveries(db, chosen, limit)  # Some are withdrawn, and have no row.
+    chosen = Findings(db).listed(chosen)
     counted = without_mistyped_checks(db, chosen) & ~VOID
     last = Runs(db).last_nightly()
     read = period.until(last.started_at) if last and last.started_at >= period.start else None
@@ -87,7 +89,7 @@ def build_period_report(
         followers=followers,
         left_out={verdict: left_out[verdict] for verdict in VERDICTS if left_out[verdict]},
         void=sum(Findings(db).count(chosen & VOID).by_verdict.values()),
-        recoveries=statistics.recoveries(db, chosen, limit),
+        recoveries=recoveries,
         reviews=statistics.review_batches(db, chosen, limit),
         records=reconciler.reconcile(period, read),
         gaps=[

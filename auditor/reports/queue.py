@@ -24,6 +24,7 @@ class QueuePage(NamedTuple):
 
 def queue_page(db: Database, chosen: FindingFilter, limit: int, offset: int = 0) -> QueuePage:
     events, findings = Events(db), Findings(db)
+    chosen = findings.listed(chosen)
     followers = events.followers(chosen)
     leading = chosen & ~FindingFilter.of_names(followers) if followers else chosen
     items = [

@@ -43,7 +43,7 @@ def selection(
         FindingFilter.acted(since, until),
         *(reduce(or_, options) for options in (in_state, assigned) if options),
         *(search.with_field(name, texts) for name, texts in parse_fields(values["field"]).items()),
-        *(search.with_word(word) for text in values["search"] for word in text.split()),
+        search.with_words(" ".join(values["search"]).split()),
     ]
     return reduce(and_, filters)
 

@@ -10,6 +10,9 @@ from auditor.model.findings import COLUMNS, Finding, Result, Verdict
 from auditor.model.time import iso
 from auditor.store.database import AMONG_ACTIONS, ONE_ACTION, json_list
 
+# In a subquery on another table, the rows of the finding that the outer query is at.
+OF_FINDING = "action_id = findings.action_id AND agent = findings.agent"
+
 
 @dataclass(frozen=True)
 class FindingFilter:
@@ -20,15 +23,20 @@ class FindingFilter:
 
     where: str = "1"
     values: tuple[object, ...] = ()
+    costly: bool = False  # It reads other tables for each finding: see `Findings.listed`.
 
     def __and__(self, other: "FindingFilter") -> "FindingFilter":
-        return FindingFilter(f"({self.where}) AND ({other.where})", self.values + other.values)
+        return self._joined("AND", other)
 
     def __or__(self, other: "FindingFilter") -> "FindingFilter":
-        return FindingFilter(f"({self.where}) OR ({other.where})", self.values + other.values)
+        return self._joined("OR", other)
 
     def __invert__(self) -> "FindingFilter":
-        return FindingFilter(f"NOT ({self.where})", self.values)
+        return FindingFilter(f"NOT ({self.where})", self.values, self.costly)
+
+    def _joined(self, word: str, other: "FindingFilter") -> "FindingFilter":
+        where = f"({self.where}) {word} ({other.where})"
+        return FindingFilter(where, self.values + other.values, self.costly or other.costly)
 
     @classmethod
     def among(cls, field: str, values: Sequence[str]) -> "FindingFilter":
@@ -73,7 +81,9 @@ class FindingFilter:
     @classmethod
     def of_names(cls, names: Iterable[tuple[str, str]]) -> "FindingFilter":
         """Each name is an action's id and its agent."""
-        return cls(AMONG_ACTIONS, (json_list(names),))
+        # SQLite negates a list of rowids at once, but goes through a list of pairs for every row.
+        rows = f"SELECT rowid FROM findings WHERE {AMONG_ACTIONS}"
+        return cls(f"findings.rowid IN ({rows})", (json_list(names),))
 
     @classmethod
     def assigned_to(cls, name: str) -> "FindingFilter":
@@ -86,7 +96,7 @@ class FindingFilter:
 
     @classmethod
     def of_rows(cls, rowids: Iterable[int]) -> "FindingFilter":
-        return cls("rowid IN (SELECT value FROM json_each(?))", (json_list(rowids),))
+        return cls("findings.rowid IN (SELECT value FROM json_each(?))", (json_list(rowids),))
 
     @classmethod
     def judged_in(cls, run_id: int) -> "FindingFilter":

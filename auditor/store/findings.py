@@ -22,7 +22,7 @@ from auditor.model.findings import (
 from auditor.model.time import iso
 from auditor.store import wordings
 from auditor.store.database import ONE_ACTION, Database, Queries, json_list, to_json
-from auditor.store.filters import NOT_CLOSED, UNREVIEWED, FindingFilter
+from auditor.store.filters import NOT_CLOSED, OF_FINDING, UNREVIEWED, FindingFilter
 from auditor.store.shared_texts import SharedTexts
 
 _JSON_COLUMNS = ("flagged", "notes")
@@ -72,6 +72,16 @@ class Findings(Queries):
                 (json_list(row for (row,) in batch),),
             )
             yield from map(_finding, found)
+
+    def listed(self, chosen: FindingFilter) -> FindingFilter:
+        """The same findings, for several queries to share the work of choosing them.
+
+        It holds only while the connection sees one state, because a changed finding is a new row.
+        """
+        if not chosen.costly:
+            return chosen
+        sql = f"SELECT rowid FROM findings WHERE {chosen.where}"
+        return FindingFilter.of_rows(self._db.column(sql, *chosen.values))
 
     def names(self, chosen: FindingFilter) -> list[tuple[str, str]]:
         sql = f"SELECT action_id, agent FROM findings WHERE {chosen.where}"
@@ -131,10 +141,9 @@ class Findings(Queries):
 
     def failed_after(self, run_id: int, chosen: FindingFilter) -> int:
         """Count the unreviewed findings that turned to FAIL in a later run than this."""
-        run = "SELECT failed_run FROM actions WHERE action_id = f.action_id AND agent = f.agent"
+        run = f"SELECT failed_run FROM actions WHERE {OF_FINDING}"
         failed = FindingFilter(f"verdict = 'FAIL' AND ({run}) > ?", (run_id,)) & chosen & UNREVIEWED
-        sql = f"SELECT count(*) FROM findings f WHERE {failed.where}"
-        return int(self._db.value(sql, *failed.values))
+        return self.total(failed)
 
     def forget_failures(self, chosen: FindingFilter) -> None:
         """Forget that these findings turned to FAIL, so that no notification is sent."""

@@ -3,14 +3,15 @@
 import re
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
+from functools import reduce
+from operator import and_
 
 from auditor.model.values import plain_number
 from auditor.store.database import Database, json_list, to_json
-from auditor.store.filters import FindingFilter
+from auditor.store.filters import OF_FINDING, FindingFilter
 
 _AMOUNT = re.compile(r"[$€£¥]?((?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?)[$€£¥]?")
 _NOT_PASS = "verdict IN ('FAIL', 'UNKNOWN', 'PENDING')"
-_OF_FINDING = "action_id = findings.action_id AND agent = findings.agent"
 _REPORTS = "ledger INDEXED BY ledger_by_action"
 _IN_REPORT = "(instr(report, ?) OR instr(extra, ?))"
 _CITES = "(instr(rules, ?) OR instr(rules, ?))"
@@ -30,7 +31,7 @@ SELECT DISTINCT action FROM backing WHERE record IN (
 # A finding's value of the extra field whose name is the parameter, from its latest report.
 FIELD_VALUE = (
     "coalesce((SELECT iif(type IN ('true', 'false'), type, CAST(value AS TEXT))"
-    f" FROM {_REPORTS}, json_each(extra) WHERE {_OF_FINDING} AND key = ? AND value IS NOT NULL"
+    f" FROM {_REPORTS}, json_each(extra) WHERE {OF_FINDING} AND key = ? AND value IS NOT NULL"
     " ORDER BY ledger.id DESC LIMIT 1), '')"
 )
 
@@ -38,11 +39,19 @@ FIELD_VALUE = (
 def with_field(name: str, values: Sequence[str]) -> FindingFilter:
     """An empty value chooses the findings whose reports lack the field."""
     where = f"{FIELD_VALUE} IN (SELECT value FROM json_each(?))"
-    return FindingFilter(where, (name, json_list(values)))
+    return FindingFilter(where, (name, json_list(values)), costly=True)
 
 
-def with_word(word: str) -> FindingFilter:
-    """Any finding is found by the whole id of its action, or of a record that is matched to it.
+def with_words(words: Sequence[str]) -> FindingFilter:
+    if not words:
+        return FindingFilter()
+    each = reduce(and_, map(_with_word, words))
+    rows = f"SELECT rowid FROM findings WHERE {each.where}"
+    return FindingFilter(f"findings.rowid IN ({rows})", each.values, costly=True)
+
+
+def _with_word(word: str) -> FindingFilter:
+    """Any finding is found by the whole id of its action, its subject or a record matched to it.
 
     All but PASS are also found by their amount, a part of their text, or a whole value in their
     claim or evidence. So a search reads no passing finding, however many there are.
@@ -52,18 +61,18 @@ def with_word(word: str) -> FindingFilter:
     text = " || ' ' || ".join(f"coalesce({column}, '')" for column in columns)
     cites = (
         "EXISTS (SELECT 1 FROM actions CROSS JOIN history ON history.id = judgement"
-        f" WHERE {_OF_FINDING} AND {_CITES})"
+        f" WHERE {OF_FINDING} AND {_CITES})"
     )
-    reports = f"EXISTS (SELECT 1 FROM {_REPORTS} WHERE {_OF_FINDING} AND {_IN_REPORT})"
-    rows = (
-        "SELECT rowid FROM findings WHERE action_id = ? UNION ALL"
+    reports = f"EXISTS (SELECT 1 FROM {_REPORTS} WHERE {OF_FINDING} AND {_IN_REPORT})"
+    by_id = (
+        "SELECT rowid FROM findings WHERE action_id = ? OR subject = ? UNION ALL"
         " SELECT findings.rowid FROM actions CROSS JOIN findings USING (action_id, agent)"
-        f" WHERE id IN ({_MATCHED}) UNION ALL SELECT rowid FROM findings WHERE {_NOT_PASS}"
-        f" AND ({text} LIKE ? ESCAPE '\\' OR amount = ? OR {reports} OR {cites})"
+        f" WHERE id IN ({_MATCHED})"
     )
+    by_text = f"{text} LIKE ? ESCAPE '\\' OR amount = ? OR {reports} OR {cites}"
     quoted = to_json(word)
-    values = (word, word, word, pattern, amount_in(word), quoted, quoted, *_as_cited(word))
-    return FindingFilter(f"findings.rowid IN ({rows})", values)
+    values = (word, word, word, word, pattern, amount_in(word), quoted, quoted, *_as_cited(word))
+    return FindingFilter(f"rowid IN ({by_id}) OR ({_NOT_PASS} AND ({by_text}))", values)
 
 
 def amount_in(word: str) -> str | None:

@@ -5,6 +5,7 @@ from typer import Context
 from auditor.cli import filters, options
 from auditor.cli.output import print_many, stored_summary
 from auditor.store.actions import Actions
+from auditor.store.findings import Findings
 
 
 def findings(
@@ -29,6 +30,7 @@ def findings(
 ) -> None:
     finding_filter = filters.from_options(context)
     with options.open_database(config, db) as database:
+        finding_filter = Findings(database).listed(finding_filter)
         summary = stored_summary(database, finding_filter, Actions(database).unjudged())
         summary.notes += filters.misspelt_names(context, database)
         print_many(database, finding_filter, summary, format, limit)

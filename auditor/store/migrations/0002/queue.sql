@@ -11,6 +11,14 @@ CREATE INDEX findings_assigned ON findings (assignee) WHERE assignee IS NOT NULL
 CREATE INDEX findings_unresolved ON findings (verdict) WHERE unresolved;
 CREATE INDEX findings_unassessed ON findings (verdict) WHERE verdict = 'FAIL' AND at_risk IS NULL;
 CREATE INDEX findings_related ON findings (related) WHERE related IS NOT NULL;
+CREATE INDEX findings_by_subject ON findings (subject);
+
+DROP INDEX findings_by_kind;
+-- Counting findings, by day too, needs only this index and no sorting.
+CREATE INDEX findings_by_kind ON findings (
+    verdict, review, stale, agent, check_name, claim, first_run, substr(acted_at, 1, 10), acted_at,
+    unresolved, severity
+);
 
 DROP INDEX findings_worst_first;
 -- It is read backwards. So a later action goes after an earlier one, which fills the pages.
