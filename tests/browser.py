@@ -1,4 +1,4 @@
-"""Real Chromium, which opens local files and reaches nothing else."""
+"""Real Chromium, which opens local files and loopback, and reaches nothing else."""
 
 import os
 import shutil
@@ -11,7 +11,7 @@ QUIET = [
     "--disable-gpu",
     "--disable-quic",
     "--disable-sync",
-    "--host-resolver-rules=MAP * ~NOTFOUND",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--no-first-run",
 ]
 

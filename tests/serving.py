@@ -18,14 +18,16 @@ def token(agent):
     return f"the-secret-token-of-{agent}"
 
 
-def _serve(errors, folder, environ, args, most_files):
+def serve(errors, folder, environ, args, most_files=None):
+    """Run a server's command on a free port. All that it prints goes to `errors`."""
     if most_files:
         resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    os.dup2(errors.fileno(), 1)
     os.dup2(errors.fileno(), 2)
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environ)
-    sys.argv = ["auditor", "serve", "--port", "0", *args]
+    sys.argv = ["auditor", *args, "--port", "0"]
     main()
 
 
@@ -44,7 +46,7 @@ class Server:
                 harness.settings = harness.settings.replace(table, key)
         harness.write_settings()
         self.process, pipe = fork(
-            _serve, harness.folder, os.environ | environ, self.args, self.most_files
+            serve, harness.folder, os.environ | environ, ("serve", *self.args), self.most_files
         )
         with pipe:
             self._errors = os.fdopen(os.dup(pipe.fileno()))

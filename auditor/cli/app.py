@@ -33,6 +33,7 @@ COMMANDS = {
     "trends": "Show the failure rate by week, against the period before, and by a field.",
     "runs": "List the runs, latest first, each with what it could not read.",
     "review": "Decide, assign or comment on findings. None of it alters a verdict.",
+    "ui": "Serve the review queue, incidents, trends and runs to a browser.",
     "report": "Write one self-contained HTML file about a period.",
     "verify": "Verify that the database was not edited, or derive a bundle's verdicts again.",
     "export": "Write a bundle from which anyone can derive these verdicts again, offline.",

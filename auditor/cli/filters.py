@@ -1,24 +1,18 @@
 """The options that select findings, and the `FindingFilter` that they add up to."""
 
-import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import datetime
-from difflib import get_close_matches
 from typing import Annotated
 
 from typer import Argument, Context, Option
 
 from auditor.cli import options
 from auditor.cli.completion import check_names
-from auditor.model.errors import UsageError
+from auditor.model.typed_times import parse_period
 from auditor.review.lookup import find_action
-from auditor.review.selection import assignee_of, parse_fields, selection
-from auditor.store import search
+from auditor.review.selection import selection
 from auditor.store.database import Database
 from auditor.store.filters import FindingFilter
-from auditor.store.findings import Findings
-from auditor.store.reviews import Reviews as StoredReviews
-from auditor.store.trends import field_names
 
 Words = list[str] | None
 ActionIds = Annotated[Words, Argument(metavar="[ACTION]...", help="Action ids; or give filters.")]
@@ -49,40 +43,7 @@ def from_options(context: Context) -> FindingFilter:
 def period(context: Context) -> tuple[datetime | None, datetime | None]:
     given = context.params
     now, zone = options.host(context).clock(), options.parse_zone(given.get("timezone"))
-    since, until = (
-        options.parse_time_option(f"--{name}", given[name], now, zone) if given.get(name) else None
-        for name in ("since", "until")
-    )
-    if since and until and since >= until:
-        raise UsageError("--since must be before --until, which is not included")
-    return since, until
-
-
-def misspelt_names(
-    context: Context, database: Database, by_field: str | None = None
-) -> Iterator[str]:
-    """Warn of each name that no finding has, since an empty list could look like good news."""
-    for option, column in (("agent", "agent"), ("check", "check_name"), ("rule", "flagged")):
-        if not (given := context.params.get(option)):
-            continue
-        names = Findings(database).distinct(column)
-        if option == "rule":
-            names = sorted({rule for flagged in names for rule in json.loads(flagged)})
-        for name in (name for name in given if names and name not in names):
-            state = " broken or undecided" if option == "rule" else ""
-            nearest = ", ".join(get_close_matches(name, names, 10, 0))
-            yield f"No finding has the {option} {name!r}{state}; there are {nearest}."
-    assignees = StoredReviews(database).assignees()
-    for name in filter(None, map(assignee_of, context.params.get("assignee") or ())):
-        if name.lower() not in map(str.lower, assignees):
-            nearest = ", ".join(get_close_matches(name, assignees, 10, 0)) or "none"
-            yield f"No finding has the assignee {name!r}; there are {nearest}."
-    fields = {*parse_fields(context.params.get("field") or ()), by_field or "agent"}
-    for name in sorted(fields - {"agent", "check"}):
-        is_recent = name in field_names(database)
-        if not is_recent and not any(Findings(database).select(~search.with_field(name, [""]), 1)):
-            nearest = ", ".join(get_close_matches(name, field_names(database), 10, 0)) or "none"
-            yield f"No claim has the extra field {name!r}; there are {nearest}."
+    return parse_period(given, now, zone, "--")
 
 
 def from_actions_and_options(

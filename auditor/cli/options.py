@@ -1,10 +1,9 @@
 """The options that commands share, and the parsing of their values."""
 
 import getpass
-import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from datetime import datetime, tzinfo
+from datetime import tzinfo
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -14,8 +13,6 @@ from typer import Context, Option
 from auditor.config.settings_file import SettingsFile
 from auditor.host import Host
 from auditor.model.errors import UsageError
-from auditor.model.parsing import parse_time
-from auditor.model.time import parse_duration
 from auditor.review.reviewers import person
 from auditor.store.database import Database, connect
 
@@ -40,6 +37,10 @@ Agent = Annotated[str | None, Option(metavar="NAME", help="The agent's name.")]
 Out = Annotated[Path, Option("--out", "--output", "-o", metavar="FILE", help="The file to write.")]
 Reason = Annotated[str | None, Option("--reason", "--note", metavar="TEXT", help="The reason.")]
 By = Annotated[str | None, Option(metavar="NAME", help="Who decided, besides the system's user.")]
+Address = Annotated[str, Option(metavar="ADDRESS", help="Where to listen.")]
+Port = Annotated[int, Option(metavar="N", min=0, max=65535, help="0 takes a free one.")]
+TlsCert = Annotated[Path | None, Option(metavar="FILE", help="The https certificate.")]
+TlsKey = Annotated[Path | None, Option(metavar="FILE", help="The certificate's key.")]
 
 
 def limit(help: str) -> Any:
@@ -82,18 +83,6 @@ def parse_zone(name: str | None) -> tzinfo | None:
         return ZoneInfo(name) if name else None
     except (ZoneInfoNotFoundError, ValueError, OSError):
         raise UsageError(f"unknown time zone {name!r}; give one like Europe/Paris or UTC") from None
-
-
-def parse_time_option(flag: str, text: str, now: datetime, zone: tzinfo | None) -> datetime:
-    """Parse a time, a day (its start, in UTC unless a zone is given), or a duration ago."""
-    try:
-        if re.fullmatch(r"(\d+[dhms])+", text):
-            return now - parse_duration(text)
-        if re.fullmatch(r"\d{4}-\d\d-\d\d", text) and flag != "--at":
-            text += "T00:00:00" if zone else "T00:00:00Z"
-        return parse_time(text, zone)
-    except ValueError as error:
-        raise UsageError(f"{flag}: {error}") from None
 
 
 @contextmanager

@@ -8,7 +8,8 @@ from pydantic import Field, PositiveInt, ValidationError
 
 from auditor.claims.field_map import FieldMap, parse_fields
 from auditor.config.catalogue import Catalogue, catalogue_for
-from auditor.config.settings_file import SettingsFile
+from auditor.config.settings_file import UI_KEYS, SettingsFile
+from auditor.config.ui import ReviewerSettings, UiSettings
 from auditor.connectors.vendor import SourceOptions, Variable, Vendor
 from auditor.definition.check import Check
 from auditor.definition.footprint import Footprint
@@ -60,6 +61,8 @@ class _File(StrictModel):
     agents: dict[str, Agent] = {}
     guard: Thresholds = Thresholds()
     webhook: Webhook | None = None
+    reviewers: dict[str, ReviewerSettings] = {}
+    ui: UiSettings = UiSettings()
 
 
 class _CommonKeys(StrictModel):
@@ -101,6 +104,7 @@ class Settings:
             self._file = _File.model_validate(file.data)
             self.agents, self.guard = self._file.agents, self._file.guard
             self.webhook = self._file.webhook
+            self.reviewers, self.ui = self._file.reviewers, self._file.ui
             uses = {name: self._take_fields(name) for name in self._file.checks}
             self.field_map = FieldMap(catalogue.checks, uses)
             for name, table in self._source_tables(environ, recorded).items():
@@ -115,7 +119,8 @@ class Settings:
         except ValueError as error:
             raise UsageError(f"{file.path}: {error}") from None
         checks = {name: digest(check.document) for name, check in catalogue.checks.items()}
-        self.document = {"file": file.data, "checks": checks}
+        audited_by = {key: value for key, value in file.data.items() if key not in UI_KEYS}
+        self.document = {"file": audited_by, "checks": checks}
 
     @classmethod
     def load(cls, file: SettingsFile, environ: Mapping[str, str]) -> "Settings":

@@ -9,7 +9,18 @@ from typing import Any
 from auditor.model.errors import UsageError, unknown_name
 
 DEFAULT = Path("auditor.toml")
-_KEYS = ("database", "check_files", "tools", "sources", "checks", "agents", "guard", "webhook")
+UI_KEYS = ("reviewers", "ui")  # No run depends on these.
+_KEYS = (
+    "database",
+    "check_files",
+    "tools",
+    "sources",
+    "checks",
+    "agents",
+    "guard",
+    "webhook",
+    *UI_KEYS,
+)
 
 
 def _has_nested_check_files(table: dict[str, Any]) -> bool:

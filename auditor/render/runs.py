@@ -13,7 +13,7 @@ def print_runs(runs: Sequence[Run], format: str) -> None:
     print_sections({"runs": rows}, format)
 
 
-def _state(run: Run) -> str:
+def run_state(run: Run) -> str:
     if run.summary is None:
         return "unfinished"
     return "complete" if run.summary.complete else "incomplete"
@@ -26,7 +26,7 @@ def _data_row(run: Run) -> Row:
         "command": run.command,
         "started_at": iso(run.started_at),
         "version": run.version,
-        "state": _state(run),
+        "state": run_state(run),
         "verdicts": summary and summary.verdicts,
         "new_failures": summary and summary.new_failures,
         "reports": summary and summary.reports,
@@ -44,4 +44,4 @@ def _table_row(run: Run) -> Row:
         lines += summary.gaps
         if summary.rejected:
             lines.append(f"Rejected {summary.rejected_rows:,}, first {summary.rejected[0]}")
-    return {"run": run.id, "state": _state(run), "what it found": tuple(lines)}
+    return {"run": run.id, "state": run_state(run), "what it found": tuple(lines)}

@@ -72,7 +72,9 @@ class ActionDetail(Struct, frozen=True):
 
 
 class ActionDetailReader:
-    def __init__(self, db: Database) -> None:
+    def __init__(self, db: Database, *, with_command: bool = True) -> None:
+        """`with_command` ends the advice with the command that closes the finding."""
+        self._with_command = with_command
         self._db, self._ledger, self._records = db, Ledger(db), Records(db, EPOCH)
         self._policy = cache(Runs(db).policy)
         self._sources = cache(lambda id: Runs(db).get(id).sources)
@@ -137,9 +139,10 @@ class ActionDetailReader:
             if r.rule in broken
         )
         yield from dict.fromkeys(steps) or ["Remove the cause above; the next run looks again."]
-        decision = "resolved" if broken else "accepted"
-        action = shlex.quote(finding.action_id)
-        yield f"To close it: auditor review {action} --decision {decision} --reason TEXT"
+        if self._with_command:
+            decision = "resolved" if broken else "accepted"
+            action = shlex.quote(finding.action_id)
+            yield f"To close it: auditor review {action} --decision {decision} --reason TEXT"
 
 
 def _extra_fields(entries: Iterable[Entry]) -> dict[str, str]:

@@ -51,7 +51,7 @@ def overview(db: Database, chosen: FindingFilter, now: datetime, limit: int | No
     for group in groups:
         group.at_risk = money.get((group.agent, group.check), group.at_risk)
         group.at_stake = group.at_risk.total
-    incomplete = list(_why_incomplete(db, chosen, last))
+    incomplete = list(why_incomplete(db, chosen, last))
     return Overview(
         complete=not incomplete,
         incomplete=incomplete,
@@ -63,7 +63,7 @@ def overview(db: Database, chosen: FindingFilter, now: datetime, limit: int | No
     )
 
 
-def _why_incomplete(db: Database, chosen: FindingFilter, last: Run | None) -> Iterator[str]:
+def why_incomplete(db: Database, chosen: FindingFilter, last: Run | None) -> Iterator[str]:
     findings, unreviewed = Findings(db), chosen & UNREVIEWED
     unknown = unreviewed & FindingFilter.with_verdict("UNKNOWN")
     if number := findings.total(unknown):
@@ -82,9 +82,13 @@ def _why_incomplete(db: Database, chosen: FindingFilter, last: Run | None) -> It
         yield f"Actions not judged yet, as a run has not finished: {unjudged:,}."
 
 
-def _warnings(db: Database, last: Run | None, now: datetime) -> Iterator[str]:
+def overdue(last: Run | None, now: datetime) -> Iterator[str]:
     if last and (age := now - last.started_at) > _OVERDUE:
         yield f"The last run was {format_duration(age)} ago, so nothing since has been audited."
+
+
+def _warnings(db: Database, last: Run | None, now: datetime) -> Iterator[str]:
+    yield from overdue(last, now)
     for each in Incidents(db).worst_open(_MOST_TOLD):
         yield f"Open {each.severity} incident {each.id}, of {each.agent}: {each.summary}"
     if (more := Incidents(db).count_open() - _MOST_TOLD) > 0:

@@ -121,6 +121,8 @@ def _with_tracking(app: ASGIApp, connections: Connections) -> ASGIApp:
 
 class LimitedServer(uvicorn.Server):
     def __init__(self, app: ASGIApp, tls_cert: Path | None, tls_key: Path | None) -> None:
+        if tls_key and not tls_cert:
+            raise UsageError("--tls-key needs --tls-cert")
         self._connections = Connections()
         config = uvicorn.Config(
             _with_tracking(app, self._connections),

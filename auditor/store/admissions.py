@@ -85,6 +85,14 @@ class Admissions(Queries):
             where += " AND state = 'pending'"
         return self._select(f"{where} ORDER BY at", action_id)
 
+    def waiting_first(self, limit: int, offset: int) -> list[Admission]:
+        """The escalations that wait, the longest first, and then the latest decisions."""
+        order = "state != 'pending', decided_at DESC, at"
+        return self._select(f"state != 'allowed' ORDER BY {order} LIMIT ? OFFSET ?", limit, offset)
+
+    def count_escalated(self) -> int:
+        return int(self._db.value("SELECT count(*) FROM admissions WHERE state != 'allowed'"))
+
     def denied(self) -> list[Admission]:
         return self._select(f"{DENIED} ORDER BY decided_at")
 

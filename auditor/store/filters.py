@@ -99,6 +99,12 @@ class FindingFilter:
         return cls("findings.rowid IN (SELECT value FROM json_each(?))", (json_list(rowids),))
 
     @classmethod
+    def of_keys(cls, keys: Iterable[int]) -> "FindingFilter":
+        """The findings of the actions that have these keys."""
+        names = "SELECT action_id, agent FROM actions WHERE id IN (SELECT value FROM json_each(?))"
+        return cls(f"(action_id, agent) IN ({names})", (json_list(keys),))
+
+    @classmethod
     def judged_in(cls, run_id: int) -> "FindingFilter":
         return cls("run_id = ?", (run_id,))
 

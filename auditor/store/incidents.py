@@ -62,10 +62,13 @@ class Incidents(Queries):
     def get(self, id: int) -> Incident | None:
         return next(iter(self._select("id = ?", id)), None)
 
-    def all(self) -> list[Incident]:
+    def all(self, limit: int = -1, offset: int = 0) -> list[Incident]:
         """Every incident: unresolved first, then critical, then latest."""
         order = "resolved_at IS NOT NULL, severity != 'critical', last_at DESC"
-        return self._select(f"1 ORDER BY {order}")
+        return self._select(f"1 ORDER BY {order} LIMIT ? OFFSET ?", limit, offset)
+
+    def count(self) -> int:
+        return int(self._db.value("SELECT count(*) FROM incidents"))
 
     def worst_open(self, limit: int) -> list[Incident]:
         order = "severity != 'critical', last_at DESC"

@@ -91,8 +91,12 @@ class Runs(Queries):
         [run] = self._select(1, "runs.id = ?", run_id)
         return run
 
-    def latest(self, limit: int | None) -> list[Run]:
-        return self._select(limit, "1")
+    def latest(self, limit: int | None, offset: int = 0) -> list[Run]:
+        newest = "SELECT id FROM runs ORDER BY id DESC LIMIT 1 OFFSET ?"
+        return self._select(limit, f"runs.id <= ({newest})", offset)
+
+    def count(self) -> int:
+        return int(self._db.value("SELECT count(*) FROM runs"))
 
     def finished_nightly(self, limit: int) -> list[Run]:
         """The latest runs of `auditor run` that finished, latest first."""
@@ -169,6 +173,16 @@ class Runs(Queries):
     def policies(self) -> Iterator[tuple[str, dict[str, Any]]]:
         for hash, document in self._db.execute("SELECT hash, document FROM policies").fetchall():
             yield hash, msgspec.json.decode(document)
+
+    def rules_by_check(self) -> dict[str, set[str]]:
+        """The names of every check and rule that a run has judged by."""
+        names: dict[str, set[str]] = {}
+        for check, rule in self._db.execute(
+            "SELECT DISTINCT json_extract(document, '$.check.name'), key"
+            " FROM policies LEFT JOIN json_each(document, '$.check.rules')"
+        ):
+            names.setdefault(check, set()).update([rule] if rule else [])
+        return names
 
     def swept(self, agent: str, source: str) -> SweepProgress | None:
         sql = "SELECT start, end FROM sweeps WHERE agent = ? AND source = ?"

@@ -18,6 +18,7 @@ from auditor.demo import DEMO_SETTINGS, ONE_TRADE
 from auditor.model.claims import AgentReport
 from auditor.model.errors import UsageError, unknown_name
 from auditor.model.redaction import hidden_params, without_secrets
+from auditor.model.typed_times import parse_time_option
 from auditor.run.session import open_session
 from auditor.run.single import ManualCheck, check_one
 
@@ -70,7 +71,7 @@ def check(
     params = _params(chosen, flags, context)
     setup = replace(setup, store=not no_store, database=db if in_demo else setup.database)
     with open_session("check", setup) as session:
-        when = options.parse_time_option("--at", at, session.now, zone) if at else None
+        when = parse_time_option("--at", at, session.now, zone) if at else None
         row = {"check": name, "agent": agent or "-", "at": (when or session.now).isoformat()}
         no_mapping = FieldMap(catalogue.checks, {})
         parser = ReportParser(no_mapping, session.settings.agents, zone, session.now)

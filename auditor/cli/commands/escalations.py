@@ -4,7 +4,7 @@ from typer import Argument, Context
 
 from auditor.cli import options
 from auditor.cli.app import new_app
-from auditor.model.errors import UsageError
+from auditor.guard.decisions import decide_escalation
 from auditor.render.escalations import print_escalations
 from auditor.store.admissions import Admissions
 from auditor.store.ledger import Ledger
@@ -38,15 +38,9 @@ def _add_decision(verb: str, state: Literal["approved", "denied"], help: str) ->
         config: options.Config = None,
         db: options.Db = None,
     ) -> None:
-        with options.open_database(config, db, writing=True) as database, database.transaction():
+        with options.open_database(config, db, writing=True) as database:
             now, reviewer = options.host(context).clock(), options.reviewer(by, config, database)
-            admissions = Admissions(database)
-            pending = admissions.escalated(action, pending=True)
-            found = [admission for admission in pending if agent in (None, admission.agent)]
-            if len(found) != 1:
-                advice = "give --agent" if found else "see `auditor escalations`"
-                raise UsageError(f"{len(found)} escalations of {action!r} are waiting; {advice}")
-            admissions.decide(found[0], state, now, reviewer, reason)
+            decide_escalation(database, action, agent, state, now, reviewer, reason)
         print(f"The action is {state}.")
 
 

@@ -4,6 +4,7 @@ from typer import Context
 
 from auditor.cli import filters, options
 from auditor.cli.output import print_many, stored_summary
+from auditor.review.misspelt_names import misspelt_names
 from auditor.store.actions import Actions
 from auditor.store.findings import Findings
 
@@ -32,5 +33,5 @@ def findings(
     with options.open_database(config, db) as database:
         finding_filter = Findings(database).listed(finding_filter)
         summary = stored_summary(database, finding_filter, Actions(database).unjudged())
-        summary.notes += filters.misspelt_names(context, database)
+        summary.notes += misspelt_names(context.params, database)
         print_many(database, finding_filter, summary, format, limit)

@@ -4,6 +4,7 @@ from typer import Argument, Context
 
 from auditor.cli import options
 from auditor.cli.app import new_app
+from auditor.guard.decisions import resolve_incident
 from auditor.model.errors import UsageError
 from auditor.render.incidents import print_incident, print_incidents
 from auditor.store.incidents import Incidents
@@ -53,11 +54,7 @@ def resolve(
     db: options.Db = None,
 ) -> None:
     """Record that an incident has been dealt with, so that it holds no more actions."""
-    with options.open_database(config, db, writing=True) as database, database.transaction():
-        incidents = Incidents(database)
-        incident = incidents.get(id)
-        if incident is None or incident.resolved_at:
-            raise UsageError(f"there is no open incident {id}; see `auditor incidents`")
+    with options.open_database(config, db, writing=True) as database:
         now, reviewer = options.host(context).clock(), options.reviewer(by, config, database)
-        incidents.save(incident._replace(resolved_at=now, resolved_by=reviewer, note=reason))
+        resolve_incident(database, id, now, reviewer, reason)
     print(f"Incident {id} is resolved.")

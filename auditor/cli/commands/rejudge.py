@@ -6,6 +6,7 @@ from auditor.cli import options
 from auditor.cli.output import exit_code, print_many
 from auditor.cli.setup import run_setup, with_log
 from auditor.model.errors import UsageError
+from auditor.model.typed_times import parse_time_option
 from auditor.notifications.around_run import with_notifications
 from auditor.run import nightly
 from auditor.run.session import open_session
@@ -31,9 +32,9 @@ def rejudge(
     if setup.database and not setup.database.exists():
         raise UsageError(f"there is no database at {setup.database}, so nothing to rejudge")
     zone = options.parse_zone(timezone)
-    options.parse_time_option("--since", since, setup.host.clock(), zone)  # Fail early.
+    parse_time_option("--since", since, setup.host.clock(), zone)  # Fail early.
     with open_session("rejudge", setup) as session:
-        start = options.parse_time_option("--since", since, session.now, zone)
+        start = parse_time_option("--since", since, session.now, zone)
         with with_notifications(session, setup, heartbeat=False):
             finding_filter = nightly.rejudge(session, start, reason)
         print_many(session.db, finding_filter, session.summary, format)

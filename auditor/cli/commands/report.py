@@ -13,6 +13,7 @@ from auditor.render.escaping import inert
 from auditor.render.period_report import write_html
 from auditor.reports.period import build_period_report, period_of
 from auditor.reports.trends import trends
+from auditor.review.misspelt_names import misspelt_names
 from auditor.review.selection import FILTERS, selection
 from auditor.rows import field_name
 
@@ -63,7 +64,7 @@ def report(
         print(f"Wrote a report on {total:,} {findings} to {inert(str(out))}.")
         if contents.overview.incomplete:
             tell(f"Incomplete. {contents.overview.incomplete[0]}")
-        for note in filters.misspelt_names(context, database, by):
+        for note in misspelt_names(context.params, database, by):
             tell(note)
         if total > listed:
             tell(f"It counts them all and lists the worst {listed:,}; for more, raise --limit.")

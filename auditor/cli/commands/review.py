@@ -7,12 +7,12 @@ from auditor.cli.terminal import tell
 from auditor.model.errors import UsageError
 from auditor.model.findings import DECISIONS, Decision
 from auditor.render.escaping import inert
-from auditor.review.decisions import Recorded, ReviewRequest, record_review
+from auditor.render.reviews import describe_recorded
+from auditor.review.decisions import ReviewRequest, record_review
 from auditor.review.reviewers import Reviewer
 from auditor.review.selection import FILTERS, NOBODY, assignee_of, parse_words
 
 _DECISIONS = "confirmed, accepted, resolved, false_alarm, void or reopened."
-_MOST_OVERRULED = 5  # earlier decisions that are told
 
 
 def review(
@@ -67,20 +67,7 @@ def review(
             dry_run=dry_run,
             configured_agents=options.configured_agents(config),
         )
-    _print_recorded(request, recorded, dry_run)
-
-
-def _print_recorded(request: ReviewRequest, recorded: Recorded, dry_run: bool) -> None:
-    done = []
-    if request.decision:
-        done.append(f"marked {request.decision}")
-    if request.assignee is not None:
-        done.append(f"assigned to {request.assignee or NOBODY}")
-    if request.comment:
-        done.append("commented on")
-    findings = "Findings that would be" if dry_run else "Findings"
-    print(inert(f"{findings} {' and '.join(done)}: {recorded.findings:,}."))
-    if recorded.related:
-        tell(f"That includes {recorded.related:,} of the same event.")
-    for action_id, earlier in recorded.overruled[:_MOST_OVERRULED]:
-        tell(f"{earlier.by} had marked {action_id} {earlier.decision}; both decisions are kept.")
+    result, *remarks = describe_recorded(request, recorded, dry_run)
+    print(inert(result))
+    for remark in remarks:
+        tell(remark)

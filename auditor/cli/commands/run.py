@@ -9,6 +9,7 @@ from auditor.cli.output import exit_code, print_many
 from auditor.cli.setup import run_setup, with_log
 from auditor.model.errors import UsageError
 from auditor.model.notation import DateOrder, DecimalMark, Notation
+from auditor.model.typed_times import parse_time_option
 from auditor.notifications.around_run import with_notifications
 from auditor.run import nightly
 from auditor.run.ingest import ClaimFiles, check_readable
@@ -66,7 +67,7 @@ def run(
 
 
 def _sweep_start(since: str | None, now: datetime, zone: tzinfo | None) -> datetime | None:
-    start = options.parse_time_option("--since", since, now, zone) if since else None
+    start = parse_time_option("--since", since, now, zone) if since else None
     if start and start > now:
         raise UsageError("--since is in the future")
     return start

@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import Annotated
 
 from typer import Context, Option
@@ -7,20 +6,19 @@ from auditor.cli import options
 from auditor.cli.terminal import tell
 from auditor.config.settings import Settings
 from auditor.config.settings_file import SettingsFile
-from auditor.model.errors import UsageError
 from auditor.server.app import create_app
 from auditor.server.connections import LimitedServer
 
 
 def serve(
     context: Context,
-    host: Annotated[str, Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
-    port: Annotated[int, Option(metavar="N", min=0, max=65535, help="0 takes a free one.")] = 7466,
+    host: options.Address = "127.0.0.1",
+    port: options.Port = 7466,
     verification_guard: Annotated[
         bool, Option("--verification-guard", help="Escalate actions that should wait for a person.")
     ] = False,
-    tls_cert: Annotated[Path | None, Option(metavar="FILE", help="The https certificate.")] = None,
-    tls_key: Annotated[Path | None, Option(metavar="FILE", help="The certificate's key.")] = None,
+    tls_cert: options.TlsCert = None,
+    tls_key: options.TlsKey = None,
     config: options.Config = None,
     db: options.Db = None,
 ) -> None:
@@ -28,8 +26,6 @@ def serve(
     file = SettingsFile.read(config)
     settings = Settings.load(file, environ)
     app = create_app(db or file.database, settings, environ, clock, verification_guard)
-    if tls_key and not tls_cert:
-        raise UsageError("--tls-key needs --tls-cert")
     server = LimitedServer(app, tls_cert, tls_key)
     address = server.listen(host, port)
     tell(f"Listening on {address}, with the guard {'on' if verification_guard else 'off'}.")

@@ -4,6 +4,7 @@ from auditor.cli import filters, options
 from auditor.cli.terminal import tell
 from auditor.render.overview import print_overview
 from auditor.reports.overview import overview
+from auditor.review.misspelt_names import misspelt_names
 
 
 def summary(
@@ -24,7 +25,7 @@ def summary(
         now = options.host(context).clock()
         limit = 10 if format == "table" else None
         found = overview(database, filters.from_options(context), now, limit)
-        found.warnings.extend(filters.misspelt_names(context, database))
+        found.warnings.extend(misspelt_names(context.params, database))
         print_overview(found, format)
         if format == "csv":  # CSV has no place for warnings.
             if not found.complete:

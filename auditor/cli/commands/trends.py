@@ -4,6 +4,7 @@ from auditor.cli import filters, options
 from auditor.cli.terminal import tell
 from auditor.render.trends import print_trends
 from auditor.reports.trends import trends as trends_of
+from auditor.review.misspelt_names import misspelt_names
 from auditor.review.selection import selection
 from auditor.rows import field_name
 
@@ -25,5 +26,5 @@ def trends(
     with options.open_database(config, db) as database:
         now, by = options.host(context).clock(), by and field_name(by)
         print_trends(trends_of(database, chosen, *period, now, by), format)
-        for note in filters.misspelt_names(context, database, by):
+        for note in misspelt_names(context.params, database, by):
             tell(note)

@@ -1,0 +1,1 @@
+"""`auditor ui`: the pages on which a team works the review queue."""
