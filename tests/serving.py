@@ -22,7 +22,7 @@ def serve(errors, folder, environ, args, most_files=None):
     """Run a server's command on a free port. All that it prints goes to `errors`."""
     if most_files:
         resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
-    os.dup2(errors.fileno(), 1)
+    sys.stdout = os.fdopen(os.dup(errors.fileno()), "w")
     os.dup2(errors.fileno(), 2)
     os.chdir(folder)
     os.environ.clear()
