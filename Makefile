@@ -45,7 +45,18 @@ accuracy: .venv/installed-dev
 	$@.new/bin/pip install -q --disable-pip-version-check fourgate==0.3.0
 	mv $@.new $@
 
-bench: .venv/installed-dev .venv/peers/fourgate
+# The package on npm is metered, so this is the open-source build that its README gives.
+AGENTSKEPTIC_REPOSITORY ?= https://github.com/jwekavanagh/agentskeptic.git
+.venv/peers/node22:
+	micromamba create -q -y -p $(CURDIR)/$@ -c conda-forge nodejs=22
+
+.venv/peers/agentskeptic: | .venv/peers/node22
+	rm -rf $@.new && git -c advice.detachedHead=false clone -q --branch v8.8.3 $(AGENTSKEPTIC_REPOSITORY) $@.new
+	cd $@.new && export PATH="$(CURDIR)/.venv/peers/node22/bin:$$PATH" AGENTSKEPTIC_TELEMETRY=0 && \
+		npm ci --silent --ignore-scripts --workspaces=false --no-audit --no-fund && npm run --silent build
+	mv $@.new $@
+
+bench: .venv/installed-dev .venv/peers/fourgate .venv/peers/agentskeptic .venv/peers/databases
 	$(BIN)/python -m benchmarks
 
 # Pins the newest versions that pyproject.toml allows.
