@@ -17,6 +17,7 @@ from auditor.definition.check import Check, First, Ref
 from auditor.definition.schema import Param
 from auditor.model.claims import AgentReport, FieldUse
 from auditor.model.currency_signs import without_currency_sign
+from auditor.model.erasure import ERASED, without_marked_params
 from auditor.model.errors import unknown_name
 from auditor.model.notation import Notation
 from auditor.model.parsing import parse_number, parse_time
@@ -144,6 +145,8 @@ class FieldMap:
         if hidden := hidden_params(params):
             params = {name: value for name, value in params.items() if name not in hidden}
             problem = f"its {hidden[0]} looked like a credential, so it was not kept or compared"
+        if ERASED in "".join(params.values()):
+            params, problem = without_marked_params(params)
         if params is report.params and problem is None:
             return report
         return replace(report, params=params, unreadable=report.unreadable or problem)

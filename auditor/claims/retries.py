@@ -181,9 +181,11 @@ class Tries:
         return admission is not None and admission.state != "allowed"
 
     def _is_closed(self, agent: str, own: Try) -> bool:
-        """A void try is never judged, and no later report may replace a deferral that failed."""
+        """A void or frozen try is never judged, and no report may replace a failed deferral."""
         state = self._actions.state(agent, own.id)
-        return state.is_void or (state.is_failed_deferral and not self._was_escalated(agent, own))
+        if state.is_void or state.is_frozen:
+            return True
+        return state.is_failed_deferral and not self._was_escalated(agent, own)
 
     def _family(self, agent: str, action_id: str) -> _Family:
         key = _key(agent, action_id)

@@ -38,6 +38,8 @@ COMMANDS = {
     "verify": "Verify that the database was not edited, or derive a bundle's verdicts again.",
     "export": "Write a bundle from which anyone can derive these verdicts again, offline.",
     "backup": "Copy the database, even while it is in use, verify the copy, and remove old ones.",
+    "erase": "Erase a person's name or address from the database, and keep the verdicts.",
+    "prune": "Delete old findings that are final and not open, with their evidence.",
     "checks": "List, explain and validate checks.",
     "incidents": "List, show and resolve incidents.",
     "escalations": "List, approve and deny the actions that the guard held.",

@@ -36,6 +36,9 @@ FailOnOption = Annotated[FailOn, Option(help="Exit 1 for any FAIL, or only for a
 Agent = Annotated[str | None, Option(metavar="NAME", help="The agent's name.")]
 Out = Annotated[Path, Option("--out", "--output", "-o", metavar="FILE", help="The file to write.")]
 Reason = Annotated[str | None, Option("--reason", "--note", metavar="TEXT", help="The reason.")]
+NoFreeText = Annotated[
+    bool, Option("--no-free-text", help="Leave out the agents' `detail` and extra fields.")
+]
 By = Annotated[str | None, Option(metavar="NAME", help="Who decided, besides the system's user.")]
 Address = Annotated[str, Option(metavar="ADDRESS", help="Where to listen.")]
 Port = Annotated[int, Option(metavar="N", min=0, max=65535, help="0 takes a free one.")]

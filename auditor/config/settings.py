@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from datetime import timedelta
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field, PositiveInt, ValidationError
 
@@ -54,6 +54,7 @@ class Thresholds(StrictModel):
 
 class _File(StrictModel):
     database: str = ""
+    retention: Annotated[Duration, Field(ge=timedelta(days=1))] | None = None
     check_files: Any = None
     tools: Any = None
     sources: Tables = {}
@@ -97,13 +98,13 @@ class Settings:
     ) -> None:
         """`recorded` has the sources' options from a recording that is being replayed."""
         self.catalogue, self.folder = catalogue, file.path.parent
-        self.tool_files = file.tool_files
+        self.tool_files, self.config = file.tool_files, file.found
         self.sources: dict[str, Source] = {}
         self.served: dict[str, set[str]] = {}  # the names of each source's record types
         try:
             self._file = _File.model_validate(file.data)
             self.agents, self.guard = self._file.agents, self._file.guard
-            self.webhook = self._file.webhook
+            self.webhook, self.retention = self._file.webhook, self._file.retention
             self.reviewers, self.ui = self._file.reviewers, self._file.ui
             uses = {name: self._take_fields(name) for name in self._file.checks}
             self.field_map = FieldMap(catalogue.checks, uses)

@@ -12,6 +12,7 @@ DEFAULT = Path("auditor.toml")
 UI_KEYS = ("reviewers", "ui")  # No run depends on these.
 _KEYS = (
     "database",
+    "retention",
     "check_files",
     "tools",
     "sources",
@@ -23,10 +24,10 @@ _KEYS = (
 )
 
 
-def _has_nested_check_files(table: dict[str, Any]) -> bool:
+def _has_nested(key: str, table: dict[str, Any]) -> bool:
     """A line that is added at the end of the file belongs to the last table."""
     inner = (value for value in table.values() if isinstance(value, dict))
-    return any("check_files" in each or _has_nested_check_files(each) for each in inner)
+    return any(key in each or _has_nested(key, each) for each in inner)
 
 
 @dataclass(frozen=True)
@@ -49,9 +50,14 @@ class SettingsFile:
             raise UsageError(f"{path} is not valid TOML: {error}") from None
         for key in data.keys() - _KEYS:
             raise UsageError(f"{path}: {unknown_name('key', key, _KEYS)}")
-        if _has_nested_check_files(data):
+        if _has_nested("check_files", data):
             raise UsageError(f"{path}: move check_files to the top, above every [table]")
         return cls(path, data)
+
+    @property
+    def found(self) -> Path | None:
+        """What to give as --config, to get these settings."""
+        return self.path if self.data else None
 
     @property
     def database(self) -> Path:

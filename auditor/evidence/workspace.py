@@ -18,6 +18,7 @@ from auditor.evidence.tables import working_tables
 from auditor.evidence.uncertain_matches import UncertainMatches
 from auditor.evidence.window_index import WindowIndex
 from auditor.model.claims import Claim
+from auditor.model.erasure import ERASED
 from auditor.model.evidence import (
     Denial,
     RecordFilter,
@@ -140,6 +141,8 @@ class Workspace:
             return Unknown(f"{stream.source} has no {stream.type.type_name} records", "unbound")
         if self._trusts_stored:
             return None
+        if ERASED in want.value:
+            return Unknown(f"the {stream.type.noun()} would be looked up by text that was erased")
         if not want.key:
             return self.coverage.gap(stream, want, ())
         readings = (self._batch or self._new_batch()).readings.get(stream, want.key, want.value)

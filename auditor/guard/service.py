@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from auditor.claims.action_try import Try
 from auditor.claims.log_formats import memnox_outcome
 from auditor.claims.parse import ReportParser
+from auditor.claims.removed import without_erased
 from auditor.claims.retries import Tries
 from auditor.config.settings import Settings
 from auditor.guard.denials import Denials, objection
@@ -22,6 +23,7 @@ from auditor.store.admissions import Admission, Admissions
 from auditor.store.database import Database, to_json
 from auditor.store.incidents import THE_GUARD, Incidents
 from auditor.store.ledger import Entry, Ledger
+from auditor.store.removals import stored_eraser
 
 Fields = Mapping[str, Any]
 
@@ -49,7 +51,8 @@ class GuardService:
         self._agents, self._field_map = settings.agents, settings.field_map
         self._thresholds, self._guarding = cache(settings.thresholds), guarding
         self._ledger, self._admissions, self._incidents = Ledger(db), Admissions(db), Incidents(db)
-        self._tries = Tries(db, self._field_map)
+        self._db, self._tries = db, Tries(db, self._field_map)
+        stored_eraser(db)  # If its key is missing, the server must not start.
         self._denials = Denials(self._admissions, self._ledger, self._field_map)
         self._detector = IncidentDetector(self._ledger, self._incidents, self._thresholds(""))
 
@@ -125,6 +128,8 @@ class GuardService:
             if not (isinstance(text, str) and text.isprintable() and text.strip()):
                 raise RefusalError(422, f"give {'actionId' if name == 'action_id' else name}")
         given = fields["action_id"].strip()
+        if erase := stored_eraser(self._db):
+            given = erase(given)
         if (current := self._tries.current(agent, given)) is None:
             raise RefusalError(404, "you have no action with this id")
         entry = self._outcome_entry(agent, fields | {"action_id": given}, current, now)
@@ -197,7 +202,8 @@ class GuardService:
             report, extra = parser.parse({**fields, "agent": agent, "at": at})
         except ValueError as error:
             raise unreadable(str(error)) from None
-        return Entry(report, parser.target(report), now, extra)
+        entry = Entry(report, parser.target(report), now, extra)
+        return without_erased(entry, stored_eraser(self._db))
 
     def _record(self, entry: Entry, own: Try | None) -> None:
         """Append a report unless it is a repeat, and update the incidents and the circuit."""

@@ -14,8 +14,9 @@ from auditor.store.schema import DIGEST_COLUMNS
 
 _APPEND_ONLY = {
     *("ledger", "history", "shared_texts", "reviews", "comments"),
-    *("policies", "settings", "record_versions", "removals"),
+    *("policies", "settings", "record_versions", "removals", "erased_texts"),
 }
+_NEVER_PRUNED = ("removals", "erased_texts")
 
 
 class AppendOnlyRule:
@@ -39,7 +40,9 @@ class AppendOnlyRule:
             return link.encrypted and bool(self._kinds) and not own.deleted
         if self._kinds.get(removal) == "erase":
             return not own.deleted
-        return self._kinds.get(removal) == "prune" and not own.updated and table != "removals"
+        return (
+            self._kinds.get(removal) == "prune" and not own.updated and table not in _NEVER_PRUNED
+        )
 
     def problems(self) -> Iterator[str]:
         for link in self._undecided:

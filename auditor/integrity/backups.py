@@ -10,6 +10,7 @@ from sqlite3 import connect as plain_connect
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+from auditor.integrity import copies
 from auditor.integrity.verify_chain import Verification
 from auditor.model.errors import UsageError
 from auditor.model.private_files import OWNER_ONLY
@@ -51,6 +52,7 @@ def back_up(database: Path, folder: Path, keep: int, now: datetime, only_new: bo
         path = folder / f"{database.stem}-{now.astimezone(UTC):%Y%m%dT%H%M%SZ}-{head[:16]}.db"
         if path not in earlier:
             draft.rename(path)
+            copies.note(database, "backup", path, now)
     if problems:
         return Backup(path, head, f"it is not sound; see `auditor verify`. {problems[0]}")
     superseded = [old for old, old_head in earlier.items() if old_head in heads or not old_head]

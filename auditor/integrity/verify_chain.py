@@ -22,7 +22,8 @@ from auditor.store.schema import our_tables
 # Only commands that judge, erase or prune write to these tables, and they sign what they write.
 _SIGNED_TABLES = {
     *("findings", "history", "shared_texts", "policies"),
-    *("records", "record_versions", "coverage", "removals"),
+    *("records", "record_versions", "coverage"),
+    *("removals", "erased_texts", "pruned_reports", "pruned_records", "pruned_periods"),
 }
 
 

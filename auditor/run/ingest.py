@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from auditor.claims import log_formats
 from auditor.claims.parse import ReportParser
+from auditor.claims.removed import to_be_stored
 from auditor.claims.retries import Tries
 from auditor.claims.twins import Twins
 from auditor.connectors.base.batching import chunked
@@ -23,6 +24,7 @@ from auditor.rows import Row, read_rows
 from auditor.run.extra_fields import ExtraFields
 from auditor.run.session import Session
 from auditor.store.ledger import Entry
+from auditor.store.removals import stored_eraser
 
 STANDARD_INPUT = Path("-")
 TRACE_FORMATS = ("messages", "otlp", "langsmith")
@@ -51,20 +53,24 @@ def check_readable(files: Sequence[Path]) -> None:
 
 
 def import_claims(session: Session, claim_files: ClaimFiles) -> None:
-    extra_fields = ExtraFields(session)
+    extra_fields, pruned = ExtraFields(session), 0
     summary, field_map = session.summary, session.settings.field_map
     batch, twins = session.ledger.next_batch(), Twins(session.db, Tries(session.db, field_map))
     for source in _sources(session, claim_files):
-        for entries in chunked(source, _BATCH):
+        for read in chunked(source, _BATCH):
+            entries = to_be_stored(session.db, read)
+            pruned += len(read) - len(entries)
             with session.db.transaction():
                 filed, new = twins.file_all(entries, batch)
                 session.mentioned.add(filed)
             summary.new_reports += new
             for entry in entries:
                 extra_fields.add(entry)
-            summary.reports += len(entries)
+            summary.reports += len(read)
             session.progress(f"Taking in claims: {summary.reports:,}")
     extra_fields.add_notes()
+    if pruned:
+        summary.notes.append(f"Reports that were pruned, and so were passed over: {pruned:,}.")
 
 
 def _sources(session: Session, claim_files: ClaimFiles) -> Iterator[Iterator[Entry]]:
@@ -126,6 +132,8 @@ def _rows(session: Session, path: Path, claim_files: ClaimFiles) -> Iterator[Row
     def action_of(action_id: str, status: str) -> AgentReport | None:
         """The action's first report, dated as this outcome was before, or else at its start."""
         stored_id = action_id.encode(errors="replace").decode()
+        if erase := stored_eraser(session.db):
+            stored_id = erase(stored_id)
         entries = session.ledger.of_action(stored_id, claim_files.agent)
         if len({entry.report.agent for entry in entries}) != 1:
             return None

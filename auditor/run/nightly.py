@@ -9,6 +9,7 @@ from auditor.run.fold import build_actions
 from auditor.run.ingest import ClaimFiles, import_claims
 from auditor.run.judge import Judged, judge_actions
 from auditor.run.match import match_awake
+from auditor.run.retention import apply_retention
 from auditor.run.session import Session
 from auditor.run.summary import finish_run
 from auditor.run.sweep import Sweep, plan_sweeps, run_sweeps, withdraw_unreported
@@ -24,6 +25,7 @@ def run(
 
     If `full`, every active action is read and judged again, whether or not anything has changed.
     """
+    apply_retention(session)
     import_claims(session, files)
     flag_unchecked_repeats(session)
     build_actions(session)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from auditor.definition.check import Check
 from auditor.engine.case import Case
 from auditor.model.claims import MANUAL_PREFIX, NO_AGENT, AgentReport, Claim, Status, digest
+from auditor.model.errors import UsageError
 from auditor.model.evidence import StoredRecord
 from auditor.model.findings import Action
 from auditor.model.records import Record
@@ -19,6 +20,7 @@ from auditor.run.summary import finish_run
 from auditor.store.actions import ActionKeys
 from auditor.store.filters import FindingFilter
 from auditor.store.ledger import Entry
+from auditor.store.removals import stored_eraser
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,9 @@ class ManualCheck:
 
 
 def check_one(session: Session, manual: ManualCheck) -> Action:
+    erase = stored_eraser(session.db)
+    if erase and any(erase(text) != text for text in (*manual.params.values(), manual.agent or "")):
+        raise UsageError("that holds text that was erased, so check it with --no-store")
     build_actions(session)
     claim = _as_claim(manual, session.now)
     key = None if manual.is_claim else _reported_action(session, manual)
@@ -93,6 +98,8 @@ def _reported_action(session: Session, manual: ManualCheck) -> int | None:
 def _first_agreeing(session: Session, manual: ManualCheck, keys: ActionKeys) -> int | None:
     for key in keys:
         claim = session.actions.get(key).claim
+        if session.actions.state(claim.agent, claim.action_id).is_frozen:
+            continue
         agrees = all(claim.params.get(name, value) == value for name, value in manual.ids[1:])
         if agrees and claim.check == manual.check.name and manual.agent in (None, claim.agent):
             return key

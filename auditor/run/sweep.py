@@ -16,6 +16,7 @@ from auditor.model.time import Period, Periods
 from auditor.model.values import Unknown, members
 from auditor.run.session import Session
 from auditor.store.actions import ActionKeys
+from auditor.store.pruned import Pruned
 from auditor.store.runs import SweepProgress
 
 _DAY = timedelta(days=1)
@@ -142,6 +143,9 @@ def _add_action(session: Session, sweep: Sweep, check: Check, record: Record) ->
     """Its claim stands in for the one that never came."""
     action_id = f"{UNREPORTED_PREFIX}{sweep.source}:{record.id}"
     if session.actions.find(action_id, withdrawn=False):
+        return []
+    stream = session.workspace.records.stream_id(Stream(sweep.source, type(record)))
+    if Pruned(session.db).has_record(stream, record.id):
         return []
     values = {name: members(getattr(record, field)) for name, field in check.unreported.items()}
     claim = Claim(

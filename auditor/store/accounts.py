@@ -58,7 +58,9 @@ class Accounts:
     def has_matched_a_claim(self, source: str) -> bool:
         tables = "streams CROSS JOIN records ON stream = streams.id CROSS JOIN backing"
         where = "record = row AND source = ? AND strength >= ?"
-        return self._db.exists(f"{tables} WHERE {where}", source, MatchKind.MANUAL)
+        if self._db.exists(f"{tables} WHERE {where}", source, MatchKind.MANUAL):
+            return True
+        return self._db.exists(f"pruned_records WHERE claimed AND {_OF_SOURCE}", source)
 
     def confirmed_under(self, policies: Collection[str]) -> bool:
         """Whether a success has been confirmed under a policy with one of these hashes."""

@@ -13,12 +13,12 @@ import msgspec
 from auditor.model.claims import Claim, digest
 from auditor.model.evidence import MatchKind
 from auditor.model.findings import Action, Finding
-from auditor.model.redaction import without_secrets
 from auditor.model.time import Period, from_micros, iso, to_micros
 from auditor.store.admissions import DENIED
 from auditor.store.database import ONE_ACTION, Queries, json_list
 from auditor.store.filters import UNREVIEWED
 from auditor.store.ledger import Entry
+from auditor.store.removals import fit_to_store
 from auditor.store.short_rows import short_claim
 
 BATCH = 500  # Each batch is one transaction, which the server has to wait for.
@@ -26,7 +26,7 @@ _CLAIM = msgspec.json.Decoder(Claim)
 _OVERLAPS = "at >= ? AND began <= ?"
 _WITH_KEYS = "json_each(?) CROSS JOIN full_actions actions ON actions.id = value"
 _NOT_WITHDRAWN = "NOT (origin = 'sweep' AND judgement IS NULL AND NOT open)"
-_LIVE = f"NOT void AND {_NOT_WITHDRAWN}"
+_LIVE = f"NOT void AND NOT frozen AND {_NOT_WITHDRAWN}"
 _AWAKE = "open AND id NOT IN (SELECT action FROM schedule)"
 _FAILED = "(SELECT verdict FROM history WHERE history.id = judgement) = 'FAIL'"
 
@@ -36,11 +36,15 @@ ActionKeys = Sequence[int]
 class ActionState(NamedTuple):
     is_void: bool = False
     is_failed_deferral: bool = False  # The agent reported `deferred`, and the verdict is FAIL.
+    is_frozen: bool = False
 
 
 class Actions(Queries):
     def put(self, *claims: Claim) -> None:
-        """Add each action or replace its claim, and make it active unless it is void."""
+        """Add each action or replace its claim, and make it active unless it is void.
+
+        A frozen action stays as it is, unless a person asks for that manual check again.
+        """
         self.put_reported((claim, ()) for claim in claims)
 
     def put_reported(self, claims: Iterable[tuple[Claim, Sequence[Entry]]]) -> None:
@@ -54,7 +58,8 @@ class Actions(Queries):
             "INSERT INTO actions (agent, action_id, origin, began, at, claim, ledger_id)"
             " VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET origin = excluded.origin,"
             " began = excluded.began, at = excluded.at, claim = excluded.claim,"
-            " ledger_id = excluded.ledger_id, open = NOT void",
+            " ledger_id = excluded.ledger_id, open = NOT void, frozen = 0"
+            " WHERE NOT frozen OR excluded.origin IN ('typed', 'look')",
             rows,
         )
 
@@ -108,7 +113,7 @@ class Actions(Queries):
 
     def unpin(self, keys: ActionKeys, reason: str) -> None:
         """Have these actions judged under today's policy. Their history keeps the reason."""
-        redacted = without_secrets(reason)
+        [redacted] = fit_to_store(self._db, reason)
         sql = (
             "UPDATE actions SET pins = '', pins_id = NULL, open = NOT void, reason = ? WHERE id = ?"
         )
@@ -126,6 +131,9 @@ class Actions(Queries):
         where = f"open AND {_OVERLAPS} AND ({UNREVIEWED.where} OR watch_until > ?)"
         return self._db.exists(f"{tables} WHERE {where}", *map(to_micros, period), iso(now))
 
+    def not_frozen(self, keys: ActionKeys) -> ActionKeys:
+        return self._keys("id IN (SELECT value FROM json_each(?)) AND NOT frozen", json_list(keys))
+
     def get(self, key: int) -> Action:
         return next(self.batches([key]))[0]
 
@@ -135,7 +143,7 @@ class Actions(Queries):
 
     def state(self, agent: str, action_id: str) -> ActionState:
         row = self._db.execute(
-            "SELECT void, verdict = 'FAIL' AND reported = 'deferred' FROM actions"
+            "SELECT void, verdict = 'FAIL' AND reported = 'deferred', frozen FROM actions"
             " LEFT JOIN findings USING (action_id, agent) WHERE agent = ? AND action_id = ?",
             (agent, action_id),
         ).fetchone()
@@ -143,7 +151,10 @@ class Actions(Queries):
 
     def set_void(self, key: int, void: bool) -> bool:
         """Make the action void or restore it. Return whether that changed it."""
-        sql = "UPDATE actions SET void = ?1, open = NOT ?1 WHERE id = ?2 AND (void > 0) != ?1"
+        sql = (
+            "UPDATE actions SET void = ?1, open = NOT (?1 OR frozen)"
+            " WHERE id = ?2 AND (void > 0) != ?1"
+        )
         return bool(self._db.execute(sql, (void, key)).rowcount)
 
     def release_matches(self, key: int) -> None:

@@ -9,9 +9,9 @@ from typing import Any, Literal, NamedTuple
 
 import msgspec
 
-from auditor.model.redaction import without_secrets
 from auditor.model.time import ALWAYS, from_micros, to_micros
 from auditor.store.database import AMONG_ACTIONS, ONE_ACTION, Queries, json_list, to_json
+from auditor.store.removals import fit_to_store
 
 State = Literal["allowed", "pending", "approved", "denied"]
 DENIED = "state != 'allowed' AND state = 'denied'"
@@ -133,7 +133,7 @@ class Admissions(Queries):
     def decide(
         self, escalation: Admission, state: State, now: datetime, by: str, note: str | None
     ) -> None:
-        by, note = without_secrets([by, note])
+        by, note = fit_to_store(self._db, by, note)
         self._db.execute(
             "UPDATE admissions SET state = ?, changed = 1, decided_at = ?, decided_by = ?,"
             f" note = ? WHERE {ONE_ACTION}",

@@ -9,7 +9,9 @@ from auditor.model.records import Record
 from auditor.model.time import TICK, Period, Periods, from_micros, to_micros
 from auditor.model.values import Cause
 from auditor.store.database import as_table, json_list
+from auditor.store.pruned import Pruned
 from auditor.store.records import Records
+from auditor.store.removals import stored_eraser
 
 # A reading by key: the cause of its gap or "", its period in microseconds, and the gap's reason.
 Reading = tuple[Cause, int, int, str]
@@ -24,11 +26,11 @@ class CoverageLog:
         self._records, self._db = records, records.db
 
     def save(self, source: str, coverage: Sequence[Coverage]) -> None:
-        rows = []
+        rows, erase = [], stored_eraser(self._db) or str
         for type, want, gap in sorted(coverage, key=lambda each: each.want.value):
-            request = self._records.stream_id(Stream(source, type)), want.key, want.value
+            request = self._records.stream_id(Stream(source, type)), want.key, erase(want.value)
             period = to_micros(want.period.start), to_micros(want.period.end)
-            why = (gap.cause, gap.reason) if gap else ("", None)
+            why = (gap.cause, erase(gap.reason)) if gap else ("", None)
             rows.append((*request, *period, self._records.read_at, *why))
         self._db.executemany(
             "INSERT INTO coverage VALUES (?1, ?2, ?3, ?4, ?5, ?6, 0, ?7, ?8, ?6)"
@@ -71,12 +73,13 @@ class CoverageLog:
         return self._db.column(sql, json_list(values), stream_id, key, now, to_micros(since))
 
     def settled(self, source: str, type: type[Record], after: timedelta) -> Periods:
+        stream = self._records.stream_id(Stream(source, type))
         rows = self._db.execute(
-            "SELECT start, min(end, last_read - ?) AS until FROM coverage"
+            "SELECT start, min(end, last_read - ?) AS until, last_read FROM coverage"
             " WHERE stream = ? AND key = '' AND gap = '' AND start <= until",
-            (after // TICK, self._records.stream_id(Stream(source, type))),
+            (after // TICK, stream),
         )
-        return Periods(Period(from_micros(start), from_micros(end)) for start, end in rows)
+        return Pruned(self._db).still_covered(stream, rows.fetchall())
 
     def windows(self, stream: Stream) -> list[tuple[Period, Cause, str]]:
         """This run's readings by time, each with the cause of its gap or "", and the reason."""

@@ -1,6 +1,5 @@
 """Opening the database, migrating it, and taking turns to write to it."""
 
-import shutil
 import sqlite3
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -12,15 +11,13 @@ from typing import Any
 import msgspec
 
 from auditor.model.errors import BusyError, UsageError
-from auditor.model.private_files import OWNER_ONLY
+from auditor.model.private_files import create_missing
 from auditor.store.digest_key import KeyFile
 from auditor.store.schema import FORMAT, apply_scripts, our_tables
 from auditor.store.sealer import Sealer
+from auditor.store.vacuum import owe_vacuum, pay_owed_vacuum
 
 _APPLICATION_ID = int.from_bytes(b"AUDT")
-# Plain digests stay in the file's unused space until it is rebuilt, which cannot be done inside
-# the migration's transaction. A view of this name marks a file that is still to be rebuilt.
-_NEEDS_VACUUM = "auditor_vacuum_owed"
 _TRANSACTION_TIMEOUT = 120  # seconds to wait for another transaction to end
 _RUN_TIMEOUT = 600  # seconds to wait for another run to end
 
@@ -32,6 +29,11 @@ def to_json(value: object) -> str:
 def json_list(values: Iterable[object]) -> str:
     """The parameter for `IN (SELECT value FROM json_each(?))`."""
     return to_json(list(values))
+
+
+def quoted(name: str) -> str:
+    """The name of a table or the like, which a user may have chosen, as SQL."""
+    return '"' + name.replace('"', '""') + '"'
 
 
 ONE_ACTION = "action_id = ? AND agent = ?"
@@ -57,6 +59,9 @@ class Database(sqlite3.Connection):
     turnstile: Path | None = None
     _turn: sqlite3.Connection | None = None
     sealer: Sealer | None = None
+    path: Path | None = None  # None unless what is written here is kept
+    # What takes erased texts out of new rows, and how many texts it knows: see `stored_eraser`.
+    eraser: tuple[int, Callable[[str], str] | None] = 0, None
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -118,6 +123,17 @@ class Database(sqlite3.Connection):
         self.execute(f"DROP TABLE temp.{name}")
 
     @contextmanager
+    def without_triggers(self) -> Iterator[None]:
+        """For a part of a transaction. The temporary triggers that seal writes still fire."""
+        sql = "SELECT name, sql FROM main.sqlite_schema WHERE type = 'trigger'"
+        triggers = self.execute(sql).fetchall()
+        for name, _ in triggers:
+            self.execute(f"DROP TRIGGER main.{quoted(name)}")
+        yield
+        for _, definition in triggers:
+            self.execute(definition)
+
+    @contextmanager
     def savepoint(self) -> Iterator[None]:
         """A part of a transaction that can fail alone."""
         self.execute("SAVEPOINT part")
@@ -140,21 +156,10 @@ class Queries:
         self._db = db
 
 
-def _create(path: Path, like: Path | None = None) -> None:
-    """Create a missing file with the mode of `like` or, without one, for its owner alone.
-
-    An existing file is never opened, because closing it would release SQLite's locks on it.
-    """
-    with suppress(FileExistsError):
-        path.touch(OWNER_ONLY, exist_ok=False)
-        if like and like.exists():
-            shutil.copymode(like, path)
-
-
 def _lock(path: Path, timeout: float) -> sqlite3.Connection:
     """An empty database that serves only as a lock, because a killed process releases it."""
     try:
-        _create(path, like=path.with_suffix(""))
+        create_missing(path, like=path.with_suffix(""))
         lock = sqlite3.connect(path, timeout=timeout, isolation_level=None)
     except (OSError, sqlite3.Error) as error:
         raise UsageError(f"cannot write beside the database, to {path}: {error}") from None
@@ -181,7 +186,7 @@ def _create_database(path: Path) -> None:
             for file, suffix in product((real, draft), ("-journal", "-wal", "-shm")):
                 Path(f"{file}{suffix}").unlink(missing_ok=True)
             draft.unlink(missing_ok=True)
-            _create(draft)  # SQLite gives its side files the same mode
+            create_missing(draft)  # SQLite gives its side files the same mode
             with closing(sqlite3.connect(draft, isolation_level=None, factory=Database)) as db:
                 db.execute("PRAGMA journal_mode = MEMORY")
                 _migrate(db, None)
@@ -204,7 +209,7 @@ def connect(path: Path | None, *, create: bool) -> Database:
         db.execute("PRAGMA synchronous = NORMAL")
         db.execute("PRAGMA cache_size = -48000")
         db.execute("PRAGMA wal_autocheckpoint = 20000")
-    db.turnstile = path and _turnstile_of(path)
+    db.path, db.turnstile = path, path and _turnstile_of(path)
     return db
 
 
@@ -293,13 +298,12 @@ def _migrate(db: Database, path: Path | None) -> None:
 
                 close_format_1(db)
                 if key_old_digests(db, db.start_sealing(), KeyFile(path)):
-                    db.execute(f"CREATE VIEW {_NEEDS_VACUUM} AS SELECT 1")
+                    owe_vacuum(db)
             db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
             db.execute(f"PRAGMA user_version = {FORMAT}")
-    if path and db.exists("sqlite_schema WHERE name = ?", _NEEDS_VACUUM):
-        db.execute("VACUUM")
-        db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-        db.execute(f"DROP VIEW IF EXISTS {_NEEDS_VACUUM}")
+    if path:
+        with suppress(sqlite3.OperationalError):  # A full disk must not stop every command.
+            pay_owed_vacuum(db)
 
 
 @contextmanager

@@ -43,12 +43,8 @@ def key_old_digests(db: Database, sealer: Sealer, key_file: KeyFile) -> bool:
 
 
 def _key_columns(db: Database, columns: list[tuple[str, str]], key: DigestKey) -> None:
-    # The trigger would keep each record's plain digests as an earlier version of it.
-    definitions = db.column("SELECT sql FROM main.sqlite_schema WHERE name = 'keep_versions'")
-    db.execute("DROP TRIGGER IF EXISTS keep_versions")
     db.create_function("keyed", 1, key.keyed)
-    for table, column in columns:
-        sql = f"UPDATE {table} SET {column} = keyed({column}) WHERE holds_plain_digest({column})"
-        db.execute(sql)
-    for definition in definitions:
-        db.execute(definition)
+    with db.without_triggers():  # one would keep each record's plain digests as an earlier version
+        for table, column in columns:
+            rewrite = f"SET {column} = keyed({column}) WHERE holds_plain_digest({column})"
+            db.execute(f"UPDATE {table} {rewrite}")

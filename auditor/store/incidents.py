@@ -5,9 +5,9 @@ from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
 from auditor.model.findings import Severity
-from auditor.model.redaction import without_secrets
 from auditor.model.time import from_micros, to_micros
 from auditor.store.database import Queries
+from auditor.store.removals import fit_to_store
 
 THE_GUARD = "the guard"  # in place of a person, for an incident that a probe resolved
 Kind = Literal["unrecovered_execution", "chronic_unsafe_input", "systemic_failure"]
@@ -41,7 +41,7 @@ def _incident(row: Sequence[Any]) -> Incident:
 
 class Incidents(Queries):
     def save(self, incident: Incident) -> None:
-        by, note = without_secrets([incident.resolved_by, incident.note])
+        by, note = fit_to_store(self._db, incident.resolved_by, incident.note)
         incident = incident._replace(resolved_by=by, note=note)
         values = [to_micros(v) if isinstance(v, datetime) else v for v in incident]
         marks = ", ".join("?" * len(values))

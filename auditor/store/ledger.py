@@ -17,11 +17,15 @@ from auditor.store.short_rows import short_report, whole_report
 
 _REPORT = msgspec.json.Decoder(AgentReport)
 _FIELDS = "l.report, l.target, l.received_at, l.extra, l.place, l.origin, l.id, l.batch"
-_NEXT_ID = "SELECT max(id) + 1 FROM ledger"
+# Pruning may have deleted the last rows, whose numbers must not be given again.
+_NEXT_ID = (
+    "SELECT 1 + max(coalesce((SELECT max(id) FROM ledger), 0),"
+    " coalesce((SELECT row FROM taken_in), 0))"
+)
 _COLUMNS = "?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13"  # those after the id and the batch
-_INSERT = f"INSERT INTO ledger VALUES (NULL, ?1, {_COLUMNS})"
+_INSERT = f"INSERT INTO ledger VALUES (?14, ?1, {_COLUMNS})"
 _APPEND = (
-    f"INSERT INTO ledger SELECT NULL, coalesce(({_NEXT_ID}), 1), {_COLUMNS} WHERE NOT EXISTS"
+    f"INSERT INTO ledger SELECT ({_NEXT_ID}), ({_NEXT_ID}), {_COLUMNS} WHERE NOT EXISTS"
     " (SELECT 1 FROM full_ledger WHERE action_id = ?5 AND agent = ?4 AND report = ?1)"
 )
 _LIKE = "agent = ? AND action = ? AND target = ?"
@@ -95,18 +99,18 @@ class Ledger(Queries):
 
     def extend(self, entries: Sequence[Entry], batch: int) -> None:
         """Add reports that the ledger is known not to have."""
-        self._db.executemany(_INSERT, [(batch, *_row(entry)) for entry in entries])
+        numbered = enumerate(entries, self._db.value(_NEXT_ID))
+        self._db.executemany(_INSERT, [(batch, *_row(entry), id) for id, entry in numbered])
 
     def next_batch(self) -> int:
         """The batch number for a run's files. It continues the batch of a run that was killed."""
         unprocessed = "id > (SELECT total(row) FROM taken_in) AND place IS NOT NULL"
         killed = f"SELECT batch FROM ledger WHERE {unprocessed} LIMIT 1"
-        return int(self._db.value(f"SELECT coalesce(({killed}), ({_NEXT_ID}), 1)"))
+        return int(self._db.value(f"SELECT coalesce(({killed}), ({_NEXT_ID}))"))
 
     def unprocessed(self) -> range:
         first = self._db.value("SELECT coalesce(max(row), 0) FROM taken_in")
-        last = self._db.value("SELECT coalesce(max(id), 0) FROM ledger")
-        return range(first + 1, last + 1)
+        return range(first + 1, self._db.value(_NEXT_ID))
 
     def mark_processed(self, rows: range) -> None:
         self._db.execute("INSERT OR REPLACE INTO taken_in VALUES (1, ?)", (rows.stop - 1,))

@@ -15,6 +15,8 @@ from auditor.model.time import Period, from_micros, to_micros
 from auditor.model.values import members
 from auditor.store import record_index
 from auditor.store.database import Database, as_table, json_list, to_json
+from auditor.store.pruned import Pruned
+from auditor.store.removals import Erase, stored_eraser
 
 _BATCH = 2000
 _COMMON = Record.__struct_fields__
@@ -49,6 +51,12 @@ def decoder(type: type[Record]) -> Callable[[str], Record]:
     return decode
 
 
+def _without_erased(record: Record, erase: Erase) -> Record:
+    body = to_json(record)
+    erased = erase(body)
+    return record if erased == body else decoder(type(record))(erased)
+
+
 class Records:
     """A record is fresh if it was read at `now`, the time of this run."""
 
@@ -69,12 +77,15 @@ class Records:
     def save(self, stream: Stream, records: Collection[Record]) -> None:
         number, now = self.stream_id(stream), self.read_at
         record_index.keep_in_step(self.db, number, stream.type)
+        if erase := stored_eraser(self.db):
+            records = [_without_erased(record, erase) for record in records]
         self.db.executemany(
             f"INSERT INTO records VALUES (NULL, {number}, ?1, ?2, {now}, 0, ?3, {now})"
             f" ON CONFLICT DO UPDATE SET at = ?2, since = iif(body = ?3, since, {now}),"
             f" last_read = {now}, body = ?3",
             [(record.id, to_micros(record.at), to_json(record)) for record in records],
         )
+        Pruned(self.db).restore_matches(number, (record.id for record in records))
         rows: dict[str, int] = {}
         ids = sorted(record.id for record in records) if stream.type.keys else []
         for start in range(0, len(ids), _BATCH):

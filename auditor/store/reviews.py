@@ -3,33 +3,34 @@
 import msgspec
 
 from auditor.model.findings import Comment, Finding, Review, RuleResult
-from auditor.model.redaction import without_secrets
 from auditor.store.database import ONE_ACTION, Queries, to_json
+from auditor.store.removals import fit_to_store
 
 _BROKEN = msgspec.json.Decoder(dict[str, RuleResult] | list[str])
 
 
 class Reviews(Queries):
     def add(self, key: int, finding: Finding, review: Review) -> None:
-        reason, by = without_secrets([review.reason, review.by])
+        reason, by, user = fit_to_store(self._db, review.reason, review.by, review.user)
         broken = to_json({rule.rule: rule for rule in finding.rules if rule.result == "broken"})
         self._db.execute(
             "INSERT INTO reviews VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (key, review.at, review.decision, reason, by, review.user, review.verdict, broken),
+            (key, review.at, review.decision, reason, by, user, review.verdict, broken),
         )
         unresolved = review.decision == "confirmed" and finding.verdict != "PASS"
         sql = f"UPDATE findings SET review = ?, unresolved = ? WHERE {ONE_ACTION}"
         self._db.execute(sql, (review.decision, unresolved, *finding.name))
 
     def comment(self, key: int, comment: Comment) -> None:
-        text, by = without_secrets([comment.text, comment.by])
-        values = key, comment.at, comment.kind, text, by, comment.user
+        typed = fit_to_store(self._db, comment.text, comment.by, comment.user)
+        values = key, comment.at, comment.kind, *typed
         self._db.execute("INSERT INTO comments VALUES (NULL, ?, ?, ?, ?, ?, ?)", values)
 
     def assign(self, key: int, finding: Finding, assignment: Comment) -> None:
         self.comment(key, assignment)
         sql = f"UPDATE findings SET assignee = ? WHERE {ONE_ACTION}"
-        self._db.execute(sql, (without_secrets(assignment.text) or None, *finding.name))
+        [assignee] = fit_to_store(self._db, assignment.text)
+        self._db.execute(sql, (assignee or None, *finding.name))
 
     def comments(self, key: int) -> list[Comment]:
         sql = "SELECT at, kind, text, by, user FROM comments WHERE action = ? ORDER BY id"

@@ -12,6 +12,7 @@ from auditor.model.findings import Finding
 from auditor.model.summary import Summary
 from auditor.model.time import from_micros, to_micros
 from auditor.store.database import Queries, to_json
+from auditor.store.removals import stored_eraser
 
 Footprints = dict[str, dict[str, Any]]  # by agent, then by source, as the settings have them
 
@@ -85,7 +86,8 @@ class Runs(Queries):
 
     def _save(self, summary: Summary) -> None:
         sql = "UPDATE runs SET summary = ? WHERE id = ?"
-        self._db.execute(sql, (to_json(summary), summary.run_id))
+        erase = stored_eraser(self._db) or str  # A rejected row or a failed read may be quoted.
+        self._db.execute(sql, (erase(to_json(summary)), summary.run_id))
 
     def get(self, run_id: int) -> Run:
         [run] = self._select(1, "runs.id = ?", run_id)

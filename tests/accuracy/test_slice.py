@@ -11,6 +11,7 @@ from tests.accuracy.faults import faults
 from tests.accuracy.kills import kills, server_kills
 from tests.accuracy.month import LINES, audit, built, nights_of
 from tests.accuracy.mutations import CHECKS, mutations
+from tests.accuracy.removal_kills import removal_kills
 from tests.accuracy.score import Score
 from tests.accuracy.truth import Action, Violation
 from tests.harness import DAY, NIGHT, T0, Finding
@@ -41,6 +42,13 @@ def test_faults(line):
 def test_a_run_is_killed_and_its_disk_fills():
     scores = kills("trades", SEED, stories=6, points=2, rooms=[64 * 1024])
     assert counted(scores, "runs") == {"run, killed": 4, "run, disk full": 2}
+
+
+def test_erasing_pruning_and_migrating_are_killed_and_their_disk_fills():
+    scores = removal_kills(SEED, points=2, rooms=[64 * 1024])
+    for command in ("erase", "prune", "migration"):
+        assert counted(scores, "runs")[f"{command}, killed"] == 2
+        assert counted(scores, "runs")[f"{command}, disk full"] == 1
 
 
 def test_the_server_is_killed():

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from auditor.store.database import connect
+from auditor.store import links
+from auditor.store.database import connect, snapshot
 from auditor.store.schema import our_tables
 from tests.fakes.server import DROP
 from tests.harness import DAY, MINUTE, NIGHT, T0, invoke
@@ -162,7 +163,11 @@ def test_a_transaction_may_take_several_links(support, monkeypatch):
     for now in (NIGHT, NIGHT + DAY):
         assert support.run(claims, now=now).summary["verdicts"]["PASS"] == 8
         support.prove()
-    assert support.sql("SELECT count(*) FROM chain")[0][0] > 60
+    with closing(snapshot(support.db)) as db:
+        judged = [links.contents_of(link).changes.tables.get("history") for link in links.links(db)]
+    sizes = [len(each.steps) for each in judged if each]
+    assert sum(sizes) == 8
+    assert max(sizes) <= 3
 
 
 def test_a_head_that_was_copied_badly_is_not_taken_for_tampering(night):

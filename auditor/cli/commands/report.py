@@ -9,9 +9,10 @@ from auditor.cli.new_file import new_file
 from auditor.cli.terminal import tell
 from auditor.config.catalogue import catalogue_for
 from auditor.config.settings_file import SettingsFile
+from auditor.integrity import copies
 from auditor.render.escaping import inert
 from auditor.render.period_report import write_html
-from auditor.reports.period import build_period_report, period_of
+from auditor.reports.period import build_period_report, period_of, without_free_text
 from auditor.reports.trends import trends
 from auditor.review.misspelt_names import misspelt_names
 from auditor.review.selection import FILTERS, selection
@@ -35,6 +36,7 @@ def report(
     search: filters.Search = None,
     by: filters.ByField = None,
     limit: Annotated[int, options.limit("Rows in each list; figures count all.")] = 2000,
+    no_free_text: options.NoFreeText = False,
     timezone: options.Timezone = None,
     config: options.Config = None,
     db: options.Db = None,
@@ -57,7 +59,8 @@ def report(
             contents = build_period_report(
                 database, catalogue, finding_filter, period, filter_text, now, limit, rates
             )
-            write_html(file, contents)
+            write_html(file, without_free_text(contents) if no_free_text else contents)
+        copies.note(database.path, "report", out, now)
         listed = len(contents.details)
         total = listed + sum(contents.left_out.values())
         findings = "finding" if total == 1 else "findings"

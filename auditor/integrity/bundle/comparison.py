@@ -3,8 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from auditor.model.erasure import ERASED
 from auditor.model.findings import COLUMNS, Finding, RuleResult
 from auditor.store.coverage import could_not_read
+from auditor.store.database import to_json
+from auditor.store.pruned import PRUNED_MARK
 
 # These columns say when a finding was judged and what people decided, so no record gives them.
 _NOT_DERIVED = {"checked_at", "run_id", "first_run", "review", "unresolved", "assignee"}
@@ -44,13 +47,24 @@ def has_results(derived: Finding, results: Iterable[RuleResult], word_for_word: 
     )
 
 
-def differences_in_meaning(stored: Finding, derived: Finding) -> list[str]:
-    """Compare a finding of another version, whose words may differ but whose figures may not."""
+def mentions_removed(*findings: Finding) -> bool:
+    """Whether any has erased text or names a pruned action, so that their words may differ."""
+    text = to_json(findings)
+    return ERASED in text or PRUNED_MARK in text
+
+
+def differences_in_results(stored: Finding, derived: Finding) -> list[str]:
     found = list(_field_differences(stored, derived, _MEANING))
     results = {rule.rule: rule.result for rule in derived.rules}
     for rule in stored.rules:
         if rule.result != (result := results.get(rule.rule, "held")):
             found.append(f"Its rule {rule.rule} is given as {rule.result}, but is {result}.")
+    return found
+
+
+def differences_in_meaning(stored: Finding, derived: Finding) -> list[str]:
+    """Compare a finding of another version, whose words may differ but whose figures may not."""
+    found = differences_in_results(stored, derived)
     stored_figures, derived_figures = _figures(stored), _figures(derived)
     if unfounded := set().union(*stored_figures.values()).difference(*derived_figures.values()):
         found.append(f"The evidence does not give its figures {', '.join(sorted(unfounded))}.")

@@ -6,6 +6,7 @@ import msgspec
 
 from auditor.engine.judge import verdict_of
 from auditor.model.claims import AgentReport, Claim, digest
+from auditor.model.erasure import ERASED
 from auditor.model.findings import RuleResult
 from auditor.model.time import to_micros
 from auditor.store.database import Database
@@ -23,7 +24,7 @@ def inconsistent_rows(db: Database) -> Iterator[str]:
 def _documents(db: Database) -> Iterator[str]:
     for table in ("policies", "settings"):
         for hash, document in db.execute(f"SELECT hash, document FROM {table}"):
-            if digest(msgspec.json.decode(document))[:16] != hash:
+            if ERASED not in document and digest(msgspec.json.decode(document))[:16] != hash:
                 yield f"The {table} row (hash {hash}) does not have that hash."
 
 
@@ -62,7 +63,7 @@ def _history(db: Database) -> Iterator[str]:
         endings = tuple(rule.message[1:] for rule in rules if verdict_of([rule.result]) == verdict)
         if verdict != verdict_of([rule.result for rule in rules]):
             yield f"The history row (id {id}) has another verdict than its rules give."
-        elif verdict != "PASS" and not headline.endswith(endings):
+        elif verdict != "PASS" and ERASED not in headline and not headline.endswith(endings):
             yield f"The history row (id {id}) has another headline than its rules give."
     for id in db.column(
         "SELECT id FROM (SELECT id, was, lag(verdict) OVER (PARTITION BY action ORDER BY id)"

@@ -15,7 +15,10 @@ from auditor.integrity.bundle.past_claims import PastClaims
 from auditor.integrity.bundle.past_policies import PastPolicies
 from auditor.integrity.bundle.past_records import PastRecords, possible_readings
 from auditor.integrity.bundle.past_run import PastRun
+from auditor.model.claims import Origin
+from auditor.model.erasure import ERASED
 from auditor.model.findings import Finding, Judgement, RuleResult
+from auditor.store.actions import Actions
 from auditor.store.database import Database
 from auditor.store.findings import Findings
 from auditor.store.runs import Run, Runs
@@ -43,6 +46,9 @@ class Derivation:
         self._records = PastRecords(db, self._policies.streams)
         self.other_versions: set[str] = set()  # other versions that judged some findings
         self.not_derived: list[str] = []  # action ids
+        self.frozen: list[str] = []  # action ids, which are not derived either
+        self.unworded: set[str] = set()  # action ids, of findings whose words were not compared
+        self._has_erased_policy = db.exists("policies WHERE instr(document, ?)", ERASED)
         self._kept: dict[int, dict[int, _KeptResults]] = defaultdict(dict)  # by run, then by action
 
     def problems(self, keys: Sequence[int]) -> Iterator[str]:
@@ -50,9 +56,12 @@ class Derivation:
         yield from self._records.problems
         stored = {key: each.finding for key, each in Findings(self._db).previous(keys).items()}
         by_run: dict[int, dict[int, Finding]] = defaultdict(dict)
+        derivable = set(Actions(self._db).not_frozen(keys))
         for key in keys:
             run = Runs(self._db).of_finding(stored[key])
-            if stored[key].review == "void" and run.version == _FIRST_RELEASE:
+            if key not in derivable:
+                self.frozen.append(stored[key].action_id)
+            elif stored[key].review == "void" and run.version == _FIRST_RELEASE:
                 self.not_derived.append(stored[key].action_id)
             else:
                 by_run[run.id][key] = stored[key]
@@ -73,13 +82,11 @@ class Derivation:
         self._claims.as_known_to(run, stored)
         earlier = self._previous_judgements(stored)
         problems = dict.fromkeys(stored, "")
-        same_version = run.version == __version__
-        compare = comparison.differences if same_version else comparison.differences_in_meaning
         with PastRun(self._db, run, self._policies) as past:
             for _ in self._possible_states(past, stored, problems):
                 stale = {}
                 for key, derived in past.judge(list(problems), earlier):
-                    if differences := compare(stored[key], derived):
+                    if differences := self._compare(run, stored[key], derived):
                         mismatch = comparison.describe_mismatch(stored[key], derived, differences)
                         problems[key] = problems[key] or mismatch  # that of the likeliest state
                         continue
@@ -90,6 +97,16 @@ class Derivation:
                 if not problems:
                     break
         return list(problems.values())
+
+    def _compare(self, run: Run, stored: Finding, derived: Finding) -> list[str]:
+        is_same_version = run.version == __version__
+        compare = comparison.differences if is_same_version else comparison.differences_in_meaning
+        differences = compare(stored, derived)
+        is_excused = self._has_erased_policy or comparison.mentions_removed(stored, derived)
+        if differences and is_excused and not comparison.differences_in_results(stored, derived):
+            self.unworded.add(stored.action_id)
+            return []
+        return differences
 
     def _note_kept_results(self, past: PastRun, stale: dict[int, Finding]) -> None:
         """A result that this run could not reach is derived later, as of the run that did."""
@@ -133,7 +150,8 @@ class Derivation:
         matches. So the rivals are first matched as if every record had been read.
         """
         keys = list(stored)
-        for rivals in _possible_rivals(past, stored, unexplained):
+        near = past.rivals_of(keys, self._records)
+        for rivals in _possible_rivals(past, near, stored, unexplained):
             for readings in possible_readings(past.run):
                 self._match_as_if_read(past, [*keys, *rivals])
                 self._records.as_read_by(past.run, readings)
@@ -148,7 +166,7 @@ class Derivation:
 
     def _match_as_if_read(self, past: PastRun, keys: list[int]) -> None:
         self._records.as_if_all_read(past.run)
-        self._db.execute("DELETE FROM backing")
+        self._claims.restore_frozen_matches()
         past.match(keys)
 
     def _previous_judgements(self, findings: dict[int, Finding]) -> dict[int, Judgement]:
@@ -163,14 +181,16 @@ class Derivation:
 
 
 def _possible_rivals(
-    past: PastRun, stored: dict[int, Finding], unexplained: Collection[int]
+    past: PastRun,
+    rivals: dict[int, Origin],
+    stored: dict[int, Finding],
+    unexplained: Collection[int],
 ) -> Iterator[list[int]]:
     """Each set of rivals that may have had matches in the run. Agents' claims are in every set.
 
     A manual check, a look-up or an unreported record competes only with its own kind. It may have
     had no match at the time, because its last read had failed or came before the record existed.
     """
-    rivals = past.rivals_of(list(stored))
     claims = [key for key, origin in rivals.items() if origin == "agent"]
     manual = [key for key, origin in rivals.items() if origin == "typed"]
     others = [key for key, origin in rivals.items() if origin != "agent"]

@@ -10,6 +10,7 @@ from auditor import __version__
 from auditor.integrity.bundle import bundle_file
 from auditor.integrity.bundle.consistency import RUN_TIME
 from auditor.integrity.bundle.contents import chosen_rows
+from auditor.integrity.bundle.free_text import leave_out_free_text
 from auditor.integrity.bundle.past_policies import PastPolicies
 from auditor.integrity.bundle.schema import COLUMN_OF, FORMAT, fields_of
 from auditor.integrity.signatures import SigningKey
@@ -34,6 +35,8 @@ _ROWS = {
     "comments": "action IN (SELECT id FROM included WHERE exported)",
     "history": "action IN (SELECT id FROM included WHERE exported)",
     "actions": "id IN (SELECT id FROM included)",
+    # The other actions are matched again.
+    "backing": f"action IN (SELECT id FROM {_INCLUDED} WHERE frozen) AND record IN seen",
     "ledger": _OF_INCLUDED,
     "admissions": _OF_INCLUDED,
     "policies": "hash IN (SELECT value FROM json_each(:policies))",
@@ -50,7 +53,12 @@ _ROWS["settings"] = f"hash IN (SELECT settings FROM runs WHERE {_ROWS['runs']})"
 
 
 def export_bundle(
-    db: Database, chosen: FindingFilter, out: IO[bytes], key: SigningKey | None, config: Path | None
+    db: Database,
+    chosen: FindingFilter,
+    out: IO[bytes],
+    key: SigningKey | None,
+    config: Path | None,
+    free_text: bool,
 ) -> tuple[int, str]:
     """Return the number of findings, and the bundle's hash."""
     exported = Findings(db).action_keys(chosen)
@@ -61,10 +69,12 @@ def export_bundle(
         policies = PastPolicies(db, config)
         header = bundle_file.Header(FORMAT, __version__, chain.head(db), exported)
         with chosen_rows(db, policies, exported):
-            return len(exported), bundle_file.write(out, header, _rows(db, policies), key)
+            return len(exported), bundle_file.write(
+                out, header, _rows(db, policies, free_text), key
+            )
 
 
-def _rows(db: Database, policies: PastPolicies) -> Iterator[bundle_file.Row]:
+def _rows(db: Database, policies: PastPolicies, free_text: bool) -> Iterator[bundle_file.Row]:
     # A database of format 1 still has plain digests. Verifying needs no key, so none is kept.
     key = DigestKey(new_secret)
     for table, names in fields_of(FORMAT).items():
@@ -75,7 +85,9 @@ def _rows(db: Database, policies: PastPolicies) -> Iterator[bundle_file.Row]:
             row = dict(zip(names, values, strict=True))
             for name in DIGEST_COLUMNS.get(table, ()):
                 row[name] = row[name] and key.keyed(row[name])
-            if table == "actions" and not row["terms"]:
+            if table == "actions" and not row["terms"] and not row["frozen"]:
                 check = msgspec.json.decode(row["claim"])["check"]
                 row["terms"] = policies.likely_for(row["agent"], check)
+            if not free_text:
+                leave_out_free_text(db, table, row)
             yield bundle_file.Row(table, row)

@@ -15,6 +15,7 @@ from auditor.store.actions import Actions
 from auditor.store.admissions import Admissions
 from auditor.store.database import Database, json_list, to_json
 from auditor.store.ledger import Entry, Ledger
+from auditor.store.pruned import PRUNED_AGENT
 from auditor.store.runs import Run
 
 
@@ -25,7 +26,9 @@ class PastClaims:
         self._db, self._policies = db, policies
         self._actions, self._ledger = Actions(db), Ledger(db)
         self._last_processed = db.value("SELECT coalesce(max(taken), 0) FROM runs")
-        stored = chain.from_iterable(self._actions.batches(db.column("SELECT id FROM actions")))
+        stored = chain.from_iterable(
+            self._actions.batches(db.column("SELECT id FROM actions WHERE NOT frozen"))
+        )
         self.problems = [problem for action in stored for problem in self._check(action)]
         db.execute(
             "CREATE TEMP TABLE first_and_last AS SELECT a.id AS action, min(l.id) AS first,"
@@ -33,6 +36,14 @@ class PastClaims:
             " AND l.origin = a.origin AND (l.agent = a.agent OR a.origin = 'typed') GROUP BY a.id"
         )
         db.execute("CREATE TEMP TABLE every_action AS SELECT * FROM actions")
+        db.execute("CREATE TEMP TABLE frozen_matches AS SELECT * FROM backing")
+
+    def restore_frozen_matches(self) -> None:
+        """Drop every match but those of frozen actions, which cannot be made again."""
+        self._db.execute("DELETE FROM backing")
+        frozen = "SELECT id FROM actions WHERE frozen"
+        sql = f"INSERT INTO backing SELECT * FROM frozen_matches WHERE action IN ({frozen})"
+        self._db.execute(sql)
 
     def _check(self, action: Action) -> Iterator[str]:
         """A reader sees both the stored claim and the reports that it was made from."""
@@ -58,6 +69,7 @@ class PastClaims:
         db.execute(
             "INSERT INTO actions SELECT * FROM every_action a"
             " WHERE id IN (SELECT value FROM json_each(?))"
+            f" OR agent = '{PRUNED_AGENT}'"
             " OR (id IN (SELECT action FROM first_and_last WHERE first <= ?)"
             " OR origin IN ('look', 'sweep') AND judgement IS NOT NULL)"
             " AND (SELECT decision FROM reviews WHERE action = a.id AND reviews.at < ?"
@@ -65,7 +77,8 @@ class PastClaims:
             (json_list(judged), run.taken, iso(run.started_at)),
         )
         db.execute("UPDATE actions SET void = 0, open = 1")
-        sql = "SELECT action FROM first_and_last JOIN actions ON id = action WHERE last > ?"
+        sql = "SELECT action FROM first_and_last JOIN actions ON id = action"
+        sql += " WHERE last > ? AND NOT frozen"
         reported_again = db.column(sql, run.taken)
         for action in chain.from_iterable(self._actions.batches(reported_again)):
             if action.claim.origin == "agent" or action.key not in judged:

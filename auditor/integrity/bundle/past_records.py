@@ -1,10 +1,11 @@
 """Putting a bundle's records and coverage back as they were at the time of a run."""
 
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from typing import NamedTuple
 
 from auditor.model.reading import Stream
-from auditor.model.time import to_micros
+from auditor.model.time import from_micros, to_micros
 from auditor.model.values import members
 from auditor.store.coverage import could_not_read
 from auditor.store.database import Database, json_list
@@ -73,6 +74,15 @@ class PastRecords:
                 if value and isinstance(value, str)
             ]
             self._db.executemany("INSERT OR IGNORE INTO record_keys VALUES (?, ?, ?, ?)", keys)
+
+    def times_of_named(self, actions: Iterable[int]) -> list[datetime]:
+        """The times of the records that these actions' claims name, whenever they were stored."""
+        times = self._db.column(
+            "SELECT at FROM every_record WHERE id IN (SELECT param.value FROM json_each(?) given"
+            " JOIN actions ON actions.id = given.value, json_each(claim, '$.params') param)",
+            json_list(actions),
+        )
+        return list(map(from_micros, times))
 
     def as_if_all_read(self, run: Run) -> None:
         """Restore what was stored by the time of the run, as if the run had read all of it."""

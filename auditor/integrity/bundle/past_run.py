@@ -8,10 +8,11 @@ from auditor.engine.prefetch import prefetch_for_judging
 from auditor.evidence.workspace import Workspace
 from auditor.guard.denied_records import load_denials
 from auditor.integrity.bundle.past_policies import PastPolicies
+from auditor.integrity.bundle.past_records import PastRecords
 from auditor.matching.matcher import MatchContext, Matcher
 from auditor.model.claims import Origin
 from auditor.model.findings import Finding, Judgement
-from auditor.model.time import Period, Periods, from_micros, to_micros
+from auditor.model.time import Period, Periods, to_micros
 from auditor.store.actions import ActionKeys, Actions
 from auditor.store.database import Database, json_list
 from auditor.store.runs import Run
@@ -29,17 +30,14 @@ class PastRun(Workspace):
         """Whatever the bundle does not hold stays unread."""
         list(self.read_queue.sources())
 
-    def rivals_of(self, keys: ActionKeys) -> dict[int, Origin]:
+    def rivals_of(self, keys: ActionKeys, records: PastRecords) -> dict[int, Origin]:
         """The other actions that are near these, or near a record that one of these names."""
-        named = self.db.execute(
-            "SELECT at FROM every_record WHERE id IN (SELECT param.value FROM json_each(?) given"
-            " JOIN actions ON actions.id = given.value, json_each(claim, '$.params') param)",
-            (json_list(keys),),
-        )
-        times = [Period(from_micros(at), from_micros(at)) for (at,) in named]
+        times = [Period(at, at) for at in records.times_of_named(keys)]
         reach = self._policies.rival_reach
         spans = Periods(span.widened(reach) for span in (*self._actions.spans(keys), *times))
-        sql = "SELECT id, origin FROM actions WHERE at >= ? AND began <= ? ORDER BY at"
+        sql = (
+            "SELECT id, origin FROM actions WHERE at >= ? AND began <= ? AND NOT frozen ORDER BY at"
+        )
         near = (row for span in spans for row in self.db.execute(sql, [*map(to_micros, span)]))
         judged = set(keys)
         return {key: origin for key, origin in near if key not in judged}

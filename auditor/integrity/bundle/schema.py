@@ -26,6 +26,8 @@ _ADDED = {
         "settings": "hash document",
     },
     2: {
+        "actions": "frozen",
+        "backing": "action selection record strength",
         "findings": "conversation assignee unresolved",
         "comments": "id action at kind text by user",
     },

@@ -62,11 +62,19 @@ def _verify(
     derivation = Derivation(db, config)
     if problems := [*derivation.problems(keys), *edits]:
         return VerifyResult(problems, _version_advice(contents.header, derivation.other_versions))
-    verdicts = counted(len(keys) - len(derivation.not_derived), "verdict")
+    verdicts = counted(len(keys) - len(derivation.not_derived) - len(derivation.frozen), "verdict")
     notes = [f"Derived {verdicts} again. The hash is {contents.hash}."]
     if derivation.not_derived:
         names = ", ".join(derivation.not_derived)
         notes.append(f"These void claims of auditor 0.1.0 were not derived: {names}.")
+    if derivation.frozen:
+        names = ", ".join(derivation.frozen)
+        notes.append(f"These were not derived, as their evidence is said to be erased: {names}.")
+    if derivation.unworded:
+        notes.append(
+            "These were compared by their results alone, as erasing or pruning has changed their"
+            f" words: {', '.join(sorted(derivation.unworded))}."
+        )
     if derivation.other_versions:
         notes.append(
             f"Findings by auditor {' and '.join(sorted(derivation.other_versions))} were compared"

@@ -42,7 +42,7 @@ FROM ledger;
 
 CREATE VIEW full_actions AS
 SELECT
-    id, agent, action_id, origin, began, at, open, void, reason, basis, judgement, failed_run,
+    id, agent, action_id, origin, began, at, open, void, frozen, reason, basis, judgement, failed_run,
     coalesce((SELECT text FROM shared_texts WHERE id = pins_id), pins) AS pins,
     coalesce((SELECT text FROM shared_texts WHERE id = terms_id), terms) AS terms,
     json_extract(coalesce((SELECT report FROM ledger WHERE id = ledger_id), claim), '$.check') AS claimed_check,

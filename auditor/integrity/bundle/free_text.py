@@ -1,0 +1,33 @@
+"""Leaving agents' free text out of a bundle. No rule looks at it, so the verdicts still follow."""
+
+from typing import Any
+
+import msgspec
+
+from auditor.store.database import ONE_ACTION, Database, to_json
+
+
+def leave_out_free_text(db: Database, table: str, row: dict[str, Any]) -> None:
+    if table == "actions":
+        row["claim"] = _without_detail(row["claim"])
+    elif table == "ledger":
+        row["report"] = _without_detail(row["report"])
+        row["extra"] = row["extra"] and _mapped_fields(db, row)
+
+
+def _without_detail(text: str) -> str:
+    fields = msgspec.json.decode(text)
+    fields.pop("detail", None)
+    return to_json(fields)
+
+
+def _mapped_fields(db: Database, row: dict[str, Any]) -> str | None:
+    """An extra field that the settings make a parameter is part of the claim, and so stays."""
+    sql = (
+        "SELECT field.key FROM actions, json_each(claim, '$.made_with.fields') field"
+        f" WHERE {ONE_ACTION} AND json_extract(field.value, '$.param') IS NOT NULL"
+    )
+    mapped = db.column(sql, row["action_id"], row["agent"])
+    extra = msgspec.json.decode(row["extra"])
+    kept = {name: value for name, value in extra.items() if name.removesuffix(" as read") in mapped}
+    return to_json(kept) if kept else None

@@ -1,0 +1,1 @@
+"""Erasing the data of a person, and pruning old findings."""
