@@ -16,7 +16,10 @@ from auditor.store.filters import UNREVIEWED, FindingFilter
 from auditor.store.findings import Findings
 
 TABLE_ROWS = 30  # unless --limit asks for another number
-_DETAIL_KEYS = ("history", "timeline", "reviews", "comments", "fields", "related", "advice")
+_DETAIL_KEYS = (
+    *("history", "timeline", "reviews", "comments"),
+    *("fields", "related", "at_risk", "advice"),
+)
 
 
 def print_many(

@@ -18,6 +18,7 @@ from auditor.render.console import (
     plain,
     word,
 )
+from auditor.render.overview import risks
 from auditor.reports.action_detail import ActionDetail, Event
 
 T = TypeVar("T")
@@ -40,6 +41,10 @@ class Remark(NamedTuple):
     by: str
     user: str
     text: str
+
+    @property
+    def author(self) -> str:
+        return self.by if self.by == self.user else f"{self.by} ({self.user})"
 
 
 def print_action_detail(detail: ActionDetail, finding: Finding) -> None:
@@ -115,6 +120,8 @@ def _describe_claim(finding: Finding, claim: Claim) -> str:
 def particulars(finding: Finding, detail: ActionDetail) -> Iterable[tuple[str, str]]:
     """Each line's label, which is empty if it continues the line before, and its text."""
     claim = detail.claim
+    money = (f"{label}: {' · '.join(amounts)}" for label, amounts in risks(detail.at_risk))
+    yield from _under("At risk", money)
     yield "Action", f"{finding.check_name} by {finding.agent}, {minute(finding.acted_at)} UTC"
     yield "Claim", _describe_claim(finding, claim)
     if claim.status and claim.params:
@@ -141,10 +148,7 @@ def _under(label: str, lines: Iterable[T]) -> list[tuple[str, T]]:
 
 
 def _background(detail: ActionDetail) -> Iterable[tuple[str, Text | Table]]:
-    related = [
-        Text.assemble(word(other.verdict), " ", plain(f"{other.action_id}: {other.headline}"))
-        for other in detail.related
-    ]
+    related = list(map(_named, detail.related))
     if more := detail.related_count - len(related):
         related.append(Text(f"and {more:,} more"))
     yield from _under("Same event", related)
@@ -159,9 +163,18 @@ def _background(detail: ActionDetail) -> Iterable[tuple[str, Text | Table]]:
     yield from _under("Links", (plain(link, "dim") for link in links))
     if len(detail.transitions) > 1:
         yield "History", _history(detail.transitions)
-    for remark in discussion(detail):
-        title = f"{remark.what} by {remark.by} ({remark.user}), {minute(remark.at)} UTC"
-        yield "Review", paragraphs(f"{title}: {remark.text}" if remark.text else title)
+    yield from _under("Review", map(_said, discussion(detail)))
+
+
+def _said(remark: Remark) -> Text:
+    title = f"{remark.what} by {remark.author}, {minute(remark.at)} UTC"
+    return paragraphs(f"{title}: {remark.text}" if remark.text else title)
+
+
+def _named(other: Finding) -> Text:
+    state = f" ({review_state(other)})" if other.review else ""
+    verdict = plain(other.verdict, "dim") if other.closed else word(other.verdict)
+    return Text.assemble(verdict, " ", plain(f"{other.action_id}{state}: {other.headline}"))
 
 
 def _told(event: Event) -> Text:

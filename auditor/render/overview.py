@@ -1,15 +1,16 @@
 """The overview that `auditor summary` prints."""
 
+import sys
 from collections.abc import Mapping
 from decimal import Decimal
 
 from rich.text import Text
 
+from auditor.model.findings import VERDICTS
 from auditor.model.impact import AtRisk
 from auditor.model.values import Money, format_value
 from auditor.render.console import STYLES, display, labelled, minute, new_table, plain, word
-from auditor.render.json_csv import to_json
-from auditor.render.listings import Row, print_sections
+from auditor.render.json_csv import to_json, write_rows
 from auditor.reports.overview import Overview
 from auditor.store.statistics import AgentFigures
 
@@ -31,16 +32,23 @@ def risks(at_risk: AtRisk) -> list[tuple[str, list[str]]]:
     return [(label, money) for label, money in found if money]
 
 
-def _csv_row(group: AgentFigures, currencies: list[str]) -> Row:
+def _write_csv(overview: Overview) -> None:
     """Each verdict has a column, and so has each kind of risk in each currency."""
-    row: Row = {"agent": group.agent, "check": group.check}
-    for name in ("open", "confirmed", "decided", "new", "flipped"):
-        row[name] = getattr(group, name)
-    row.update(group.verdicts.items())
-    money = {"at_stake": group.at_stake} | {r: getattr(group.at_risk, r) for r in RISK_LABELS}
-    for code in currencies:
-        row |= {f"{name}_{code}": totals.get(code, "0") for name, totals in money.items()}
-    return row
+    counts = ("open", "confirmed", "decided", "new", "flipped")
+    money = {
+        f"{'at_stake' if risk == 'total' else risk}_{code}": (risk, code)
+        for code in overview.at_risk.total
+        for risk in ("total", *RISK_LABELS)
+    }
+    rows = (
+        (
+            *(getattr(group, name) for name in ("agent", "check", *counts)),
+            *(group.verdicts[verdict] for verdict in VERDICTS),
+            *(getattr(group.at_risk, risk).get(code, "0") for risk, code in money.values()),
+        )
+        for group in overview.groups
+    )
+    write_rows(sys.stdout, ("agent", "check", *counts, *VERDICTS, *money), rows)
 
 
 def print_overview(overview: Overview, format: str) -> None:
@@ -48,8 +56,7 @@ def print_overview(overview: Overview, format: str) -> None:
         print(to_json(overview))
         return
     if format == "csv":
-        rows = [_csv_row(group, list(overview.at_risk.total)) for group in overview.groups]
-        print_sections({"groups": rows}, format)
+        _write_csv(overview)
         return
     last = [("Last run", Text(f"{minute(overview.last_run)} UTC"))] if overview.last_run else []
     causes = [("Incomplete", plain(cause, "yellow")) for cause in overview.incomplete]

@@ -1,15 +1,16 @@
 """The failure rates that `auditor trends` prints."""
 
+import sys
 from collections.abc import Iterable
 
 from rich.text import Text
 
 from auditor.model.findings import VERDICTS
 from auditor.render.console import display, labelled, minute, new_table, plain
-from auditor.render.json_csv import to_json
-from auditor.render.listings import print_sections
+from auditor.render.json_csv import to_json, write_rows
 from auditor.reports.trends import PeriodRate, Rate, Trends
 
+NO_VALUE = "(none, or unreported)"
 _MOST_VALUES = 50  # in a table; JSON and CSV have all
 
 
@@ -51,11 +52,8 @@ def print_trends(trends: Trends, format: str) -> None:
     values = [(each.value, each) for each in trends.values]
     if format == "csv":
         heading, rates = ("value", values) if trends.by else ("week", weeks)
-        rows = [
-            {heading: name, "actions": r.actions, **r.verdicts, "failure_rate": r.failure_rate}
-            for name, r in rates
-        ]
-        print_sections({"trends": rows}, format)
+        rows = ((name, r.actions, *r.verdicts.values(), r.failure_rate) for name, r in rates)
+        write_rows(sys.stdout, (heading, "actions", *VERDICTS, "failure_rate"), rows)
         return
     display(Text(comparison(trends), "bold"))
     periods = (("Period", trends.period), ("Before", trends.before))
@@ -75,6 +73,6 @@ def _print_rates(heading: str, rates: Iterable[tuple[str, Rate]]) -> None:
         column.justify = "right"
     for name, rate in rates:
         counts = (f"{number:,}" for number in (rate.actions, *rate.verdicts.values()))
-        table.add_row(plain(name or "(none)"), Text(percent(rate), "bold"), *counts)
+        table.add_row(plain(name or NO_VALUE), Text(percent(rate), "bold"), *counts)
     print()
     display(table)

@@ -12,14 +12,17 @@ from auditor.connectors.base.dashboards import link
 from auditor.connectors.records import CATALOGUE
 from auditor.model.claims import Claim
 from auditor.model.findings import Action, Change, Comment, Finding, Kind, Review
+from auditor.model.impact import AtRisk
 from auditor.model.reading import Stream
 from auditor.model.records import Record
 from auditor.model.time import EPOCH, iso
+from auditor.reports.at_risk import at_risk
 from auditor.reports.queue import MOST_RELATED
 from auditor.review.events import Events
 from auditor.store.database import Database
 from auditor.store.filters import FindingFilter
 from auditor.store.findings import Findings
+from auditor.store.impacts import ActionName
 from auditor.store.ledger import Entry, Ledger
 from auditor.store.records import Records
 from auditor.store.reviews import Reviews
@@ -55,6 +58,7 @@ class ActionDetail(Struct, frozen=True):
     fields: dict[str, str]  # the extra fields of its reports
     related: list[Finding]  # the first few other findings of its event
     related_count: int
+    at_risk: AtRisk  # in its whole event, while it is open
 
     @property
     def other_evidence(self) -> list[str]:
@@ -78,6 +82,7 @@ class ActionDetailReader:
         self._db, self._ledger, self._records = db, Ledger(db), Records(db, EPOCH)
         self._policy = cache(Runs(db).policy)
         self._sources = cache(lambda id: Runs(db).get(id).sources)
+        self._at_risk = cache(self._at_risk_in_event)
 
     @cached_property
     def events(self) -> Events:
@@ -87,10 +92,14 @@ class ActionDetailReader:
         claim, findings = action.claim, Findings(self._db)
         finding = next(findings.select(FindingFilter.of_action(claim)), None)
         entries = self._ledger.of_action(claim.action_id, claim.agent)
-        timeline = [
-            Event(iso(e.report.at), claim.agent, f"reported {e.report.status}") for e in entries
-        ]
-        timeline += self._record_events(action.key, finding) if finding else ()
+        attempts: list[Event] = []
+        outcomes: list[Event] = []
+        for report in (entry.report for entry in entries):
+            event = Event(iso(report.at), claim.agent, f"reported {report.status}")
+            (attempts if report.status == "attempt" else outcomes).append(event)
+        records = self._record_events(action.key, finding) if finding else ()
+        timeline = [*attempts, *records, *outcomes]  # the order within one second
+        members = self.events.members((claim.action_id, claim.agent))
         return ActionDetail(
             claim,
             finding,
@@ -101,8 +110,12 @@ class ActionDetailReader:
             Reviews(self._db).comments(action.key),
             _extra_fields(entries),
             self.events.others(finding, MOST_RELATED) if finding else [],
-            len(self.events.members((claim.action_id, claim.agent))) - 1,
+            len(members) - 1,
+            self._at_risk(members[0]) if finding and finding.open else AtRisk(),
         )
+
+    def _at_risk_in_event(self, name: ActionName) -> AtRisk:
+        return at_risk(self._db, FindingFilter.of_names(self.events.members(name)))
 
     def _record_events(self, key: int, finding: Finding) -> Iterator[Event]:
         """The records that are matched to the action, and those that its rules cite."""

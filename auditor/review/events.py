@@ -10,7 +10,7 @@ from auditor.model.claims import MANUAL_PREFIX, UNREPORTED_PREFIX
 from auditor.model.findings import Finding
 from auditor.review.impacts import unstored_impacts
 from auditor.store.database import Database
-from auditor.store.filters import VOID, FindingFilter
+from auditor.store.filters import OPEN, VOID, FindingFilter
 from auditor.store.findings import Findings
 from auditor.store.impacts import ActionName, Impacts
 
@@ -56,9 +56,12 @@ class Events:
         return self.followers_among(names)
 
     def followers_among(self, names: Iterable[ActionName]) -> list[ActionName]:
+        """An open finding never follows a closed one, which would hide it."""
+        names = [name for name in names if name in self._events]
+        closed = set(Findings(self._db).names(FindingFilter.of_names(names) & ~OPEN))
         led: set[ActionName] = set()
         followers = []
-        for name in sorted(names, key=_leading_first):
+        for name in sorted(names, key=lambda name: (name in closed, _leading_first(name))):
             if (event := self.members(name)[0]) in led:
                 followers.append(name)
             led.add(event)

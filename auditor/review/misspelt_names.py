@@ -5,11 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
 
 from auditor.review.selection import assignee_of, parse_fields
-from auditor.store import search
 from auditor.store.database import Database
 from auditor.store.findings import Findings
 from auditor.store.reviews import Reviews
-from auditor.store.trends import field_names
+from auditor.store.trends import field_names, field_values, is_reported
 
 
 def misspelt_names(
@@ -24,16 +23,23 @@ def misspelt_names(
             names = sorted({rule for flagged in names for rule in json.loads(flagged)})
         for name in (name for name in given if names and name not in names):
             state = " broken or undecided" if option == "rule" else ""
-            nearest = ", ".join(get_close_matches(name, names, 10, 0))
-            yield f"No finding has the {option} {name!r}{state}; there are {nearest}."
+            yield f"No finding has the {option} {name!r}{state}; there are {_nearest(name, names)}."
     assignees = Reviews(database).assignees()
     for name in filter(None, map(assignee_of, filters.get("assignee") or ())):
         if name.lower() not in map(str.lower, assignees):
-            nearest = ", ".join(get_close_matches(name, assignees, 10, 0)) or "none"
-            yield f"No finding has the assignee {name!r}; there are {nearest}."
-    fields = {*parse_fields(filters.get("field") or ()), by_field or "agent"}
-    for name in sorted(fields - {"agent", "check"}):
-        is_recent = name in field_names(database)
-        if not is_recent and not any(Findings(database).select(~search.with_field(name, [""]), 1)):
-            nearest = ", ".join(get_close_matches(name, field_names(database), 10, 0)) or "none"
-            yield f"No claim has the extra field {name!r}; there are {nearest}."
+            yield f"No finding has the assignee {name!r}; there are {_nearest(name, assignees)}."
+    fields = parse_fields(filters.get("field") or ())
+    if by_field and by_field not in ("agent", "check"):
+        fields.setdefault(by_field, [])
+    for name, values in fields.items():
+        if name not in (known := field_names(database)) and not is_reported(database, name):
+            yield f"No claim has the extra field {name!r}; there are {_nearest(name, known)}."
+            continue
+        recent = field_values(database, name)
+        for value in values:
+            if value and value not in recent and not is_reported(database, name, value):
+                yield f"No claim has the {name} {value!r}; there are {_nearest(value, recent)}."
+
+
+def _nearest(name: str, names: Sequence[str]) -> str:
+    return ", ".join(get_close_matches(name, names, 10, 0)) or "none"

@@ -28,9 +28,10 @@ SELECT DISTINCT action FROM backing WHERE record IN (
     UNION ALL SELECT record FROM kinds CROSS JOIN record_keys USING (stream, key) WHERE value = ?
 )
 """
+AS_TEXT = "iif(type IN ('true', 'false'), type, CAST(value AS TEXT))"  # of a row of json_each
 # A finding's value of the extra field whose name is the parameter, from its latest report.
 FIELD_VALUE = (
-    "coalesce((SELECT iif(type IN ('true', 'false'), type, CAST(value AS TEXT))"
+    f"coalesce((SELECT {AS_TEXT}"
     f" FROM {_REPORTS}, json_each(extra) WHERE {OF_FINDING} AND key = ? AND value IS NOT NULL"
     " ORDER BY ledger.id DESC LIMIT 1), '')"
 )

@@ -4,11 +4,12 @@ from collections import Counter, defaultdict
 from datetime import date
 
 from auditor.model.findings import Verdict
-from auditor.store.database import Database
+from auditor.store.database import Database, to_json
 from auditor.store.filters import FindingFilter
-from auditor.store.search import FIELD_VALUE
+from auditor.store.search import AS_TEXT, FIELD_VALUE
 
-_SAMPLE = 2000  # reports in which the names of extra fields are looked for
+# The extra fields of the latest reports, which are enough to suggest names and values from.
+_LATEST = "(SELECT extra FROM ledger ORDER BY id DESC LIMIT 2000), json_each(extra)"
 
 
 def verdicts_by_value(
@@ -30,6 +31,20 @@ def verdicts_by_value(
 
 def field_names(db: Database) -> list[str]:
     """The extra fields of the latest reports."""
-    latest = f"SELECT extra FROM ledger ORDER BY id DESC LIMIT {_SAMPLE}"
-    sql = f"SELECT DISTINCT key FROM ({latest}), json_each(extra) WHERE key NOT LIKE '% as read'"
-    return sorted(db.column(sql))
+    return sorted(db.column(f"SELECT DISTINCT key FROM {_LATEST} WHERE key NOT LIKE '% as read'"))
+
+
+def field_values(db: Database, name: str) -> list[str]:
+    """The values that an extra field has in the latest reports."""
+    sql = f"SELECT DISTINCT {AS_TEXT} FROM {_LATEST} WHERE key = ? AND value IS NOT NULL"
+    return sorted(db.column(sql, name))
+
+
+def is_reported(db: Database, name: str, value: str = "") -> bool:
+    """Whether any report has this extra field, and this value if one is given."""
+    field = f"{to_json(name)}:"
+    forms = (
+        [field + end for end in (to_json(value), f"{value},", value + "}")] if value else [field]
+    )
+    found = " OR ".join("instr(extra, ?)" for _ in forms)
+    return db.exists(f"ledger WHERE {found}", *forms)

@@ -20,6 +20,12 @@ def test_two_records_with_the_same_words_and_second_are_two_lines(demo):
     assert second["record"] in text
 
 
+def test_within_one_second_a_record_comes_before_the_report_of_it(demo):
+    timeline = json.loads(demo.cli("show", "refunded-twice", "--format", "json").out)["timeline"]
+    assert timeline[-1]["what"] == "reported succeeded"
+    assert timeline[-1]["at"] == timeline[-2]["at"]
+
+
 def test_a_record_that_a_source_gives_in_two_roles_is_one_line(demo):
     sources = [event["source"] for event in refunds_in_timeline(demo, "order-still-active")]
     assert sources == ["shopify", "stripe"]

@@ -1,9 +1,12 @@
 """`auditor trends`, and the extra fields of claims."""
 
 import json
+from contextlib import closing
 
 import pytest
 
+from auditor.store.database import connect
+from auditor.store.trends import is_reported
 from tests.harness import DAY, NIGHT, T0
 from tests.support import paid_back
 
@@ -61,3 +64,17 @@ def test_a_misspelt_field_is_told(weeks):
         "there are agent_version" in weeks.cli("summary", "--field=version=9", "--format=csv").err
     )
     assert "NAME=VALUE" in weeks.cli("findings", "--field", "agent_version").err
+
+
+def test_a_value_that_no_claim_has_is_told(weeks):
+    told = weeks.cli("trends", "--field=agent_version=1", "--field=agent_version=9").err
+    assert told == "No claim has the agent_version '1'; there are 10, 9.\n"
+    with closing(connect(weeks.db, create=False)) as db:
+        found = [value for value in ("1", "9", "10") if is_reported(db, "agent_version", value)]
+    assert found == ["9", "10"]
+
+
+@pytest.mark.parametrize(("command", "start"), [("summary", "agent,check,"), ("trends", "week,")])
+def test_a_csv_without_rows_keeps_its_header(weeks, command, start):
+    [header] = weeks.cli(command, "--agent=other", "--format=csv").out.splitlines()
+    assert header.startswith(start)

@@ -145,6 +145,25 @@ def test_one_event_is_one_item_and_keeps_both_rows(twice):
     assert [f["action_id"] for f in shown(twice, twice.unreported)["related"]] == ["twice"]
 
 
+def test_a_closed_finding_does_not_hide_an_open_one_of_its_event(twice):
+    decide(twice, "resolved", "twice")
+    # Version 0.1.0 decided each finding by itself.
+    twice.sql("UPDATE findings SET review = NULL WHERE origin = 'sweep'")
+    table = twice.cli("findings", env={"COLUMNS": "200"}).out
+    assert "never reported" in table
+    assert "Same event: twice" in table
+    assert "twice (closed: resolved)" in twice.cli("show", twice.unreported).out
+
+
+def test_show_gives_the_money_at_risk_in_the_event_until_it_is_closed(twice):
+    for name in ("twice", twice.unreported):
+        assert shown(twice, name)["at_risk"]["total"] == {"USD": "30"}
+    assert "Overpaid: 30.00 USD" in twice.cli("show", "twice").out
+    assert "Owed to customers: 30.00 USD" in twice.cli("show", "other").out
+    decide(twice, "resolved", "twice")
+    assert "At risk" not in twice.cli("show", "twice").out
+
+
 @pytest.mark.parametrize("named", ["twice", "unreported"])
 def test_one_event_is_decided_together(twice, named):
     name = twice.unreported if named == "unreported" else named
