@@ -11,7 +11,10 @@ from tests.support import STRIPE_FOOTPRINT, Support, paid_back
 from tests.world import World
 
 pytest.register_assert_rewrite(
-    "tests.scenarios", "tests.connectors.sql_contract", "tests.peers.sql_server_contract"
+    "tests.scenarios",
+    "tests.connectors.sql_contract",
+    "tests.connectors.sql_nights_contract",
+    "tests.peers.sql_server_contract",
 )
 
 

@@ -5,10 +5,11 @@ import json
 import pytest
 
 from tests.connectors.credit_database import credit
+from tests.connectors.sql_nights_contract import SqlNightsContract
 from tests.harness import DAY, HOUR, MINUTE, NIGHT, PASS, T0, UNKNOWN
 
 
-class SqlContract:
+class SqlContract(SqlNightsContract):
     def test_a_run_sees_one_snapshot(self, db, monkeypatch):
         db.create(credit("K1"))
         db.after_snapshot(monkeypatch, "UPDATE credits SET amount = 99")
