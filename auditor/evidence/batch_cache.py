@@ -48,7 +48,7 @@ class BatchCache:
         self._records, self._actions = records, actions
         self._expected: _Expected = defaultdict(set)
         self._stored = _Prefetcher(records.by_value, self._expected, shared)
-        self._margins: dict[tuple[Stream, str, str], timedelta] = {}
+        self._margins: dict[tuple[Stream, str, str], timedelta] = shared.setdefault("margins", {})
         self.readings = _Prefetcher(coverage.by_value, self._expected, shared)
 
     def expect(self, stream: Stream, want: Want) -> None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from auditor.connectors.base.batching import chunked
 from auditor.engine.case import Case
 from auditor.engine.judge import judge
 from auditor.engine.prefetch import prefetch_for_judging
@@ -16,6 +17,8 @@ from auditor.run.session import Session
 from auditor.run.sleep import as_sleeper, retires
 from auditor.store.actions import ActionKeys
 from auditor.store.reviews import Reviews
+
+_PER_COMMIT = 500  # The server has to wait for each transaction to end.
 
 
 @dataclass
@@ -37,23 +40,31 @@ def judge_actions(session: Session, keys: ActionKeys, *, may_sleep: bool = True)
     workspace.denied = load_denials(session.db, workspace, session.policies.rule_policies)
     assessor = Assessor(session.db, session.settings.catalogue)
     assessor.store_missing()
-    for batch in session.actions.batches(keys):
-        with session.db.transaction(), workspace.batch([action.key for action in batch]):
-            saved = _judge_batch(session, batch)
-            if may_sleep:
-                sleepers = (as_sleeper(session, case, finding) for case, finding in saved)
-                session.dependencies.put_to_sleep(filter(None, sleepers))
-            for case, finding in saved:
-                claim = case.action.claim
-                if claim.origin == "agent":
-                    judged.agents.add(claim.agent)
-                    note_finding(session.incidents, claim, finding)
-                if case.rule_policies.outdated and not finding.final:
-                    judged.note_outdated(1, finding.acted_at)
+    for chunk in chunked(keys, _PER_COMMIT):
+        with session.db.transaction():
+            for batch in session.actions.batches(chunk):
+                with workspace.batch([action.key for action in batch]):
+                    _follow_up(session, _judge_batch(session, batch), judged, may_sleep)
             assessor.store_missing()
-        done += len(batch)
+        done += len(chunk)
         session.progress(f"Judging: {done:,} of {len(keys):,} actions")
     return judged
+
+
+def _follow_up(
+    session: Session, saved: list[tuple[Case, Finding]], judged: Judged, may_sleep: bool
+) -> None:
+    """Put the judged actions to sleep, open their incidents, and count them in `judged`."""
+    if may_sleep:
+        sleepers = (as_sleeper(session, case, finding) for case, finding in saved)
+        session.dependencies.put_to_sleep(filter(None, sleepers))
+    for case, finding in saved:
+        claim = case.action.claim
+        if claim.origin == "agent":
+            judged.agents.add(claim.agent)
+            note_finding(session.incidents, claim, finding)
+        if case.rule_policies.outdated and not finding.final:
+            judged.note_outdated(1, finding.acted_at)
 
 
 def _judge_batch(session: Session, batch: list[Action]) -> list[tuple[Case, Finding]]:

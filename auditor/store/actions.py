@@ -21,7 +21,7 @@ from auditor.store.ledger import Entry
 from auditor.store.removals import fit_to_store
 from auditor.store.short_rows import short_claim
 
-BATCH = 500  # Each batch is one transaction, which the server has to wait for.
+BATCH = 100  # One query serves a whole batch, but a larger one would overflow the CPU's cache.
 _CLAIM = msgspec.json.Decoder(Claim)
 _OVERLAPS = "at >= ? AND began <= ?"
 _WITH_KEYS = "json_each(?) CROSS JOIN full_actions actions ON actions.id = value"
