@@ -1,4 +1,4 @@
-"""A million claims, and a reviewer's commands on their findings. It needs 7 GB of disk."""
+"""A million claims, which are then verified and exported. It needs 7 GB of disk."""
 
 from benchmarks.quiet import share_of_first_run
 from benchmarks.reviewing import month

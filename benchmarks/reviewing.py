@@ -1,11 +1,10 @@
-"""A reviewer's commands, on a month of refunds of which one in fifty is wrong."""
+"""Verifying and exporting a month of refunds of which one in fifty is wrong."""
 
 import os
 import random
 from unittest.mock import patch
 
 from benchmarks._measure import measure, open_world, times
-from benchmarks._queue import measure_calls
 from tests.serving import Server, token
 from tests.support import Support, paid_back
 
@@ -26,7 +25,6 @@ def month(count, review=True):
     with open_world(Support, real_limits=False) as support:
         claims = [
             paid_back(f"p{n}", *support.pay_back(at, 3000 if n % 50 else 4000), at)
-            | {"agent_version": f"v{3 * n // count}"}
             for n, at in enumerate(times(random.Random(count), count, 30))
         ]
         measure(f"`run`, {count:,} claims over 30 days", support, "run", claims=claims, expect=1)
@@ -34,27 +32,15 @@ def month(count, review=True):
             return
         print(f"| the database, in MB | {support.db.stat().st_size / 1e6:.0f} |")
         scrape(support)
-        measure_calls(support.db)
         for command in (
             "--help",
-            "findings",
-            "findings --rule refund --review open",
-            "show p50",
-            "summary",
-            "trends",
-            "trends --by agent_version",
-            "report --since 31d",
             "verify",
             "export p50 --out one.jsonl",
             "verify one.jsonl",
             "export --since 2d --out days.jsonl",
             "verify days.jsonl",
-            "review --verdict FAIL --decision confirmed --reason wrong",
         ):
             measure(f"then `{command}`", support, *command.split())
-        print(
-            f"| the report, in MB | {(support.folder / 'report.html').stat().st_size / 1e6:.1f} |"
-        )
 
 
 def main():

@@ -8,7 +8,7 @@ from auditor.model.impact import RISKS, AtRisk, Risk, Share
 from auditor.model.values import EXACT, plain_number
 from auditor.review.impacts import unstored_impacts
 from auditor.store.database import Database
-from auditor.store.filters import OPEN, FindingFilter
+from auditor.store.filters import NOT_CLOSED, FindingFilter
 from auditor.store.impacts import FindingShares, Impacts
 
 Amounts = dict[tuple[Risk, str], Decimal]  # by risk and currency
@@ -20,7 +20,7 @@ def at_risk(db: Database, chosen: FindingFilter) -> AtRisk:
 
 def at_risk_by_agent(db: Database, chosen: FindingFilter) -> dict[tuple[str, str], AtRisk]:
     """By agent and check. Money that several findings share goes to one, so the parts add up."""
-    chosen &= OPEN
+    chosen &= NOT_CLOSED
     found = list(Impacts(db).shares(chosen))
     for finding, impact in unstored_impacts(db, chosen):
         found.append(FindingShares(finding.agent, finding.check_name, impact.shares))

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 
 from auditor.review.selection import assignee_of, parse_fields
 from auditor.store.database import Database
+from auditor.store.filters import NOT_PASS, FindingFilter
 from auditor.store.findings import Findings
 from auditor.store.reviews import Reviews
 from auditor.store.trends import field_names, field_values, is_reported
@@ -18,7 +19,9 @@ def misspelt_names(
     for option, column in (("agent", "agent"), ("check", "check_name"), ("rule", "flagged")):
         if not (given := filters.get(option)):
             continue
-        names = Findings(database).distinct(column)
+        names = Findings(database).distinct(
+            column, NOT_PASS if option == "rule" else FindingFilter()
+        )
         if option == "rule":
             names = sorted({rule for flagged in names for rule in json.loads(flagged)})
         for name in (name for name in given if names and name not in names):

@@ -58,7 +58,7 @@ class FindingFilter:
     def flagging(cls, rules: Sequence[str]) -> "FindingFilter":
         """The findings in which one of these rules is broken, unknown or waiting."""
         terms = " OR ".join("instr(flagged, ?)" for _ in rules)
-        where = f"verdict IN ('FAIL', 'UNKNOWN', 'PENDING') AND ({terms})"
+        where = f"{NOT_PASS.where} AND ({terms})"
         return cls(where, tuple(f'"{rule}":' for rule in rules)) if rules else cls()
 
     @classmethod
@@ -109,6 +109,7 @@ class FindingFilter:
         return cls("run_id = ?", (run_id,))
 
 
+NOT_PASS = FindingFilter("verdict IN ('FAIL', 'UNKNOWN', 'PENDING')")
 UNREVIEWED = FindingFilter("(review IS NULL OR review = 'reopened')")
 REVIEWED = ~UNREVIEWED
 NEEDS_ATTENTION = UNREVIEWED & FindingFilter("verdict IN ('FAIL', 'UNKNOWN')")

@@ -135,9 +135,10 @@ class Findings(Queries):
     def agents_and_checks(self) -> set[tuple[str, str]]:
         return set(self._db.execute("SELECT DISTINCT agent, check_name FROM findings"))
 
-    def distinct(self, column: str) -> list[str]:
+    def distinct(self, column: str, chosen: FindingFilter) -> list[str]:
         assert column in COLUMNS
-        return self._db.column(f"SELECT DISTINCT {column} FROM findings ORDER BY 1")
+        sql = f"SELECT DISTINCT {column} FROM findings WHERE {chosen.where} ORDER BY 1"
+        return self._db.column(sql, *chosen.values)
 
     def failed_after(self, run_id: int, chosen: FindingFilter) -> int:
         """Count the unreviewed findings that turned to FAIL in a later run than this."""

@@ -34,9 +34,10 @@ class Impacts(Queries):
         )
 
     def shares(self, chosen: FindingFilter) -> Iterator[FindingShares]:
+        # Unless it is told that FAILs are many, SQLite goes through them all for a few named ones.
         rows = self._db.execute(
             "SELECT agent, check_name, at_risk FROM findings"
-            f" WHERE verdict = 'FAIL' AND at_risk != '[]' AND ({chosen.where})",
+            f" WHERE likelihood(verdict = 'FAIL', 0.02) AND at_risk != '[]' AND ({chosen.where})",
             chosen.values,
         )
         return (FindingShares(agent, check, _SHARES.decode(text)) for agent, check, text in rows)

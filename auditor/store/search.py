@@ -8,10 +8,9 @@ from operator import and_
 
 from auditor.model.values import plain_number
 from auditor.store.database import Database, json_list, to_json
-from auditor.store.filters import OF_FINDING, FindingFilter
+from auditor.store.filters import NOT_PASS, OF_FINDING, FindingFilter
 
 _AMOUNT = re.compile(r"[$€£¥]?((?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?)[$€£¥]?")
-_NOT_PASS = "verdict IN ('FAIL', 'UNKNOWN', 'PENDING')"
 _REPORTS = "ledger INDEXED BY ledger_by_action"
 _IN_REPORT = "(instr(report, ?) OR instr(extra, ?))"
 _CITES = "(instr(rules, ?) OR instr(rules, ?))"
@@ -73,7 +72,7 @@ def _with_word(word: str) -> FindingFilter:
     by_text = f"{text} LIKE ? ESCAPE '\\' OR amount = ? OR {reports} OR {cites}"
     quoted = to_json(word)
     values = (word, word, word, word, pattern, amount_in(word), quoted, quoted, *_as_cited(word))
-    return FindingFilter(f"rowid IN ({by_id}) OR ({_NOT_PASS} AND ({by_text}))", values)
+    return FindingFilter(f"rowid IN ({by_id}) OR ({NOT_PASS.where} AND ({by_text}))", values)
 
 
 def amount_in(word: str) -> str | None:

@@ -1,16 +1,33 @@
-"""The calls behind a reviewer's pages, timed inside one process that has its modules loaded."""
+"""A reviewer's commands, and the calls behind their pages, on a year of refunds."""
 
 import time
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 from auditor.reports.action_detail import ActionDetailReader
+from auditor.reports.at_risk import at_risk
 from auditor.reports.overview import overview
 from auditor.reports.queue import queue_page
 from auditor.reports.trends import trends
 from auditor.review.lookup import find_action
 from auditor.review.selection import selection
 from auditor.store.database import connect
+from benchmarks._large_database import build
+from benchmarks._measure import AUDITOR, open_world, run
+from tests.support import Support
+
+COMMANDS = (
+    "findings",
+    "findings --review open --search 40.00",
+    "findings --field agent_version=v3",
+    "show p50",
+    "summary",
+    "trends",
+    "trends --by agent_version",
+    "report --since 7d",
+    "report",
+    "review p50 --comment seen",
+)
 
 
 def calls(db, now):
@@ -31,6 +48,7 @@ def calls(db, now):
         "a search for words": queue(search="amount expected"),
         "a search for a passing refund": queue(search=refund),
         "a finding by its refund": lambda: story(refund),
+        "the money at risk": lambda: at_risk(db, everything),
         "the summary": lambda: overview(db, everything, now, 10),
         "trends": lambda: trends(db, everything, None, None, now),
         "four weeks by an extra field": lambda: trends(
@@ -43,6 +61,7 @@ def calls(db, now):
 
 
 def measure_calls(path):
+    """Inside one process that has its modules loaded, as a server has."""
     with closing(connect(path, create=False)) as db:
         for label, call in calls(db, datetime.now(UTC)).items():
             call()
@@ -50,3 +69,16 @@ def measure_calls(path):
             call()
             seconds = f"{time.perf_counter() - start:.3f} | {time.process_time() - cpu:.3f}"
             print(f"| in process, {label} | 0 | {seconds} | |", flush=True)
+
+
+def main():
+    for size in (1000, 100_000, 1_000_000):
+        with open_world(Support, real_limits=False) as support:
+            build(support, size)
+            support.requests()
+            print(f"| {size:,} findings, in MB | {support.db.stat().st_size / 1e6:.0f} |")
+            measure_calls(support.db)
+            for command in COMMANDS:
+                run(f"`{command}`", support, *AUDITOR, *command.split(), best_of=3)
+            every_fail = "review --verdict FAIL --decision confirmed --reason wrong"
+            run(f"`{every_fail}`", support, *AUDITOR, *every_fail.split())
