@@ -83,6 +83,9 @@ class StoredReadContext:
         buffered = self._new_records.get(type, {})
         return cast(dict[str, R], found | {id: buffered[id] for id in ids if id in buffered})
 
+    def last_read(self, type: type[Record], ids: Collection[str]) -> dict[str, datetime]:
+        return self._records.last_read(self._stored(type), ids)
+
     def recall_by(
         self, type: type[R], key: str, values: Collection[str], fresh: bool = False
     ) -> list[R]:

@@ -98,6 +98,9 @@ class ReadContext(Protocol):
     def recall(self, type: type[R], ids: Collection[str], fresh: bool = True) -> dict[str, R]:
         """Those of these records that this run has read or, unless `fresh`, that any has."""
 
+    def last_read(self, type: type[Record], ids: Collection[str]) -> dict[str, datetime]:
+        """When each of these stored records was last delivered."""
+
     def recall_by(
         self, type: type[R], key: str, values: Collection[str], fresh: bool = False
     ) -> list[R]:

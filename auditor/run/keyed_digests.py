@@ -58,6 +58,10 @@ class PlainDigestContext:
         found = self._request.recall(type, self._keyed(ids), fresh)
         return {record.id: record for record in self._plain(list(found.values()))}
 
+    def last_read(self, type: type[Record], ids: Collection[str]) -> dict[str, datetime]:
+        found = self._request.last_read(type, self._keyed(ids))
+        return {self._key.plain(id): at for id, at in found.items()}
+
     def recall_by(
         self, type: type[R], key: str, values: Collection[str], fresh: bool = False
     ) -> list[R]:

@@ -127,6 +127,14 @@ class Records:
         found = self.by_value(stream, key, sorted(set(values))).values()
         return list({stored.row: stored for records in found for stored in records}.values())
 
+    def last_read(self, stream: Stream, ids: Collection[str]) -> dict[str, datetime]:
+        rows = self.db.execute(
+            "SELECT r.id, last_read FROM json_each(?) CROSS JOIN records r"
+            " WHERE stream = ? AND r.id = value",
+            (json_list(ids), self.stream_id(stream)),
+        )
+        return {id: from_micros(last_read) for id, last_read in rows}
+
     def cited(self, stream: Stream, evidence: Collection[str]) -> list[StoredRecord]:
         """This stream's records among those that rules cite."""
         prefix = stream.cite("")

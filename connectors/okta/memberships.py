@@ -11,7 +11,7 @@ from auditor.connectors.base.batching import chunked, concurrently, try_concurre
 from auditor.connectors.okta.api import LOG_DELAY, MALFORMED_EVENT, PER_FILTER, Api, any_of
 from auditor.connectors.okta.governance import expiry_of
 from auditor.connectors.okta.replies import AccessRequest, Event
-from auditor.connectors.records.idp import Grant, Membership, Removal
+from auditor.connectors.records.idp import NOT_MISSED, Grant, Membership, Removal
 from auditor.model.errors import ReadError
 from auditor.model.reading import Coverage, Page, ReadContext
 from auditor.model.time import NO_END, Period
@@ -29,7 +29,6 @@ _BATCH_SIZE = 5000
 _MAX_FILTERED_USERS = 2 * PER_FILTER  # With more, reading the whole org's removals is cheaper.
 _EARLY = timedelta(minutes=1)  # how early a scheduled removal may be
 _OVERDUE = timedelta(hours=1)  # how late a scheduled removal may be
-_WEEK = timedelta(days=7)
 
 
 class Memberships:
@@ -60,8 +59,10 @@ class Memberships:
         now, retained = request.now, self._api.retained_period(request.now)
         stored = request.recall(Membership, [grant.id for grant in grants], fresh=False)
         found = {grant.id: stored.get(grant.id) or _new_membership(grant) for grant in grants}
+        last_read = request.last_read(Membership, stored)
+        followed_until = {id: _followed_until(each, last_read) for id, each in found.items()}
         # The log must still go back to where an earlier run left off.
-        ongoing = {id: each.followed_until for id, each in found.items() if not each.ended_by}
+        ongoing = {id: followed_until[id] for id, each in found.items() if not each.ended_by}
         if followed := [g for g in grants if g.id in ongoing and ongoing[g.id] >= retained.start]:
             since = min(max(g.at, ongoing[g.id] - LOG_DELAY) for g in followed)
             period = Period(max(since, retained.start), now).until(now)
@@ -85,19 +86,18 @@ class Memberships:
                 yield Page.failed(access_request)
             elif access_request:
                 found[grant.id] = _with_expiry(found[grant.id], grant, access_request, now)
-        yield Page([self._advanced(membership, retained) for membership in found.values()])
+        yield Page([self._with_length(m, followed_until[m.id], retained) for m in found.values()])
 
-    def _advanced(self, membership: Membership, retained: Period) -> Membership:
-        """Records how far the log has been read for a membership that has not ended."""
-        now, due, followed = retained.end, membership.expires, membership.followed_until
+    def _with_length(
+        self, membership: Membership, followed: datetime, retained: Period
+    ) -> Membership:
+        """Gives a membership that has not ended its planned length, unless its end may be lost."""
+        now, due = retained.end, membership.expires
         if membership.ended_by:
             return membership
         if followed < retained.start:
-            return replace(membership, length=self._api.expired)
-        # The store keeps every version of a record, so `followed_until` is updated ever less often.
-        recent = now - followed < min(_WEEK, followed - membership.at)
-        length = due - membership.at if due and now < due else None
-        return replace(membership, length=length, followed_until=followed if recent else now)
+            return replace(membership, length=self._api.expired, followed_until=followed)
+        return replace(membership, length=due - membership.at if due and now < due else None)
 
     def _endings(
         self, grants: Sequence[Grant], period: Period
@@ -143,7 +143,7 @@ def _with_expiry(
     membership = replace(membership, duration=duration, expires=expires)
     # A membership that continues after its request was revoked has been renewed.
     if not _is_overdue(membership, now) or request.revocation_status == "REVOKED":
-        return replace(membership, expiry="not missed")
+        return replace(membership, expiry=NOT_MISSED)
     if request.revocation_status == "FAILED":
         return replace(membership, expiry="missed")
     doubt = f"the membership outlasted the request {request.id}, which is not shown as revoked"
@@ -153,6 +153,15 @@ def _with_expiry(
 def _new_membership(grant: Grant) -> Membership:
     unknown = Unknown("Okta does not show the request behind the grant")
     return Membership(id=grant.id, at=grant.at, duration=unknown, followed_until=grant.at)
+
+
+def _followed_until(membership: Membership, last_read: dict[str, datetime]) -> datetime:
+    """Each run that delivers a membership has read the log up to its own time, or says it has not.
+
+    So the record need not change from night to night, which would wake its action.
+    """
+    is_lost = isinstance(membership.length, Unknown)
+    return membership.followed_until if is_lost else last_read.get(membership.id, membership.at)
 
 
 def _needs_expiry(membership: Membership, now: datetime) -> bool:

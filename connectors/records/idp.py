@@ -1,7 +1,7 @@
 """The `idp` role: who was given which group in an identity provider, and for how long."""
 
 from datetime import datetime, timedelta
-from typing import ClassVar, Literal
+from typing import ClassVar, Final, Literal
 
 from auditor.model.records import Record
 from auditor.model.time import NO_END
@@ -73,6 +73,11 @@ class Grant(Record, frozen=True, kw_only=True):
         return "on record"
 
 
+# A default is left out of a stored record only if it is the same object, so equal text would make
+# an unchanged record look changed.
+NOT_MISSED: Final = "not missed"
+
+
 class Membership(Record, frozen=True, kw_only=True):
     """What became of the grant with the same id."""
 
@@ -82,11 +87,11 @@ class Membership(Record, frozen=True, kw_only=True):
     duration: timedelta | Unknown  # as granted; NO_END if it does not expire
     expires: datetime | None = None
     # "missed" if the scheduled removal failed and the access continued.
-    expiry: Literal["not missed", "missed"] | Unknown = "not missed"
+    expiry: Literal["not missed", "missed"] | Unknown = NOT_MISSED
     # The time until it ended, or else until it is due to end. None if there is neither.
     length: timedelta | Unknown | None = None
     ended_by: str | None = None  # how it ended, in a few words
-    followed_until: datetime  # any end before this time has been seen
+    followed_until: datetime  # If `length` is unknown, any end before this time has been seen.
 
     @property
     def stood_for(self) -> timedelta | Unknown:

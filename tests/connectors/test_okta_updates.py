@@ -9,6 +9,8 @@ from tests.workplace import Workplace, granted
 
 COUNT = 160
 LATER = NIGHT + 5 * HOUR
+# The undecided grant is awake, so its user and its removals are read after the sleeping grants'.
+READ_APART = 2
 
 
 @pytest.fixture
@@ -28,7 +30,7 @@ def world(tmp_path):
 def test_each_change_to_a_user_is_seen(world):
     people, twins = world.people, world.twins
     twins.night(1)
-    assert twins.plain_requests["okta"] - twins.requests["okta"] >= COUNT // 20 - 2
+    assert twins.plain_requests["okta"] - twins.requests["okta"] >= COUNT // 20 - 2 - READ_APART
     at = LATER + DAY
     world.okta.edit_user(people[-1].user, at, email="married@example.com")
     world.okta.edit_user(world.colleague().user, at, email=people[2].email)
@@ -51,4 +53,4 @@ def test_an_unusable_change_feed_leaves_every_user_to_be_read(world):
         )
         world.okta.edit_user(world.colleague().user, LATER, email=world.people[2 * night].email)
         assert len(world.twins.night(night)) == 1 + night
-        assert world.twins.requests["okta"] == world.twins.plain_requests["okta"] + 1
+        assert world.twins.requests["okta"] == world.twins.plain_requests["okta"] + 1 + READ_APART
