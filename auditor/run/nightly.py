@@ -18,19 +18,14 @@ from auditor.run.wake import wake_affected, wake_at_start, wake_doubted
 from auditor.store.filters import OPEN, WATCHED, FindingFilter
 
 
-def run(
-    session: Session, files: ClaimFiles, since: datetime | None = None, full: bool = False
-) -> FindingFilter:
-    """Take in claims, revisit all that is not final, and sweep. Gives the findings to show.
-
-    If `full`, every active action is read and judged again, whether or not anything has changed.
-    """
+def run(session: Session, files: ClaimFiles, since: datetime | None = None) -> FindingFilter:
+    """Take in claims, revisit all that is not final, and sweep. Gives the findings to show."""
     apply_retention(session)
     import_claims(session, files)
     flag_unchecked_repeats(session)
     build_actions(session)
     sweeps = plan_sweeps(session, since)
-    if full:
+    if session.full:
         session.schedule.wake_all()
     wake_at_start(session)
     judged = _revisit(session, sweeps)

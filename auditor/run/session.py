@@ -45,6 +45,7 @@ class RunSetup:
     record: Path | None = None
     replay: Path | None = None
     store: bool = True  # if not, the database is left as it was found
+    full: bool = False  # whether to read and judge every active action, changed or not
     progress: Callable[[str], None] = _quiet
     tell: Callable[[str], None] = _quiet  # for what must be said at once
 
@@ -63,6 +64,7 @@ class Session:
         """What the session opens is closed with `resources`."""
         self.db, self.settings, self.now = db, settings, now
         self.progress, self.tell = setup.progress, setup.tell
+        self.full = setup.full or (isinstance(recording, Replayer) and recording.full)
         self.runs, self.actions, self.findings = Runs(db), Actions(db), Findings(db)
         store_key = StoreKey(db, setup.database, setup.store, now)
         self.run_id = self.runs.start(command, now, settings.document)
@@ -140,5 +142,6 @@ def open_session(command: str, setup: RunSetup) -> Iterator[Session]:
         if setup.record:
             types = {name: options.recorded() for name, (_, options) in settings.sources.items()}
             key = recording_key(setup.file.database)
-            recording = stack.enter_context(closing(Recorder(setup.record, now, types, key)))
+            recorder = Recorder(setup.record, now, types, key, setup.full)
+            recording = stack.enter_context(closing(recorder))
         yield Session(command, setup, db, settings, recording, now, stack)

@@ -30,6 +30,10 @@ _REWRITES = {
     "zendesk": (re.compile(r"&support_type_scope=all"), ""),
     "bamboohr": (re.compile(r"&page%5Blimit%5D=\d+"), ""),
 }
+# The change feeds of Stripe, Shopify, Okta, FHIR and Zendesk.
+_CHANGE_FEED = re.compile(
+    r"/v1/events\?|query Counts|search=lastUpdated|/_history\?_since=|sort=-updated_at"
+)
 _SECOND = timedelta(seconds=1)
 _MAX_COMMITS = 250  # GitHub returns no more of a comparison's commits without paging.
 
@@ -73,6 +77,10 @@ class Migration:
         """`types` gives each source's type."""
         self._types = types
         self._recorded = cache(lambda source: _Recorded(exchanges_of(source)))
+
+    def was_full(self, requests: Iterable[str]) -> bool:
+        """Version 0.1.0 read for all active actions at once, unless a change feed spared it."""
+        return not any(map(_CHANGE_FEED.search, requests))
 
     def comparable(self, source: str, request: str) -> str:
         """Normalize a request, so that its old and its current form compare equal."""

@@ -35,10 +35,11 @@ _HEADERS = ("link", "x-total-count")
 Redactor = Callable[["httpx.Response"], str]
 
 
-class _Manifest(msgspec.Struct):
+class _Manifest(msgspec.Struct, omit_defaults=True):
     format: int
     recorded_at: datetime
     sources: dict[str, dict[str, str]]  # the settings that a replay needs, by source
+    full: bool = False  # whether the run left no action asleep, which changes its requests
 
 
 def _key(request: "httpx.Request") -> str:
@@ -67,11 +68,16 @@ def _origin(request: "httpx.Request") -> str:
 
 class Recorder:
     def __init__(
-        self, folder: Path, now: datetime, sources: Mapping[str, dict[str, str]], key: DigestKey
+        self,
+        folder: Path,
+        now: datetime,
+        sources: Mapping[str, dict[str, str]],
+        key: DigestKey,
+        full: bool = False,
     ) -> None:
         if (folder / _MANIFEST).exists():
             raise UsageError(f"{folder} already holds a recording; give a new folder")
-        manifest = msgspec.json.encode(_Manifest(_FORMAT, now, dict(sources)))
+        manifest = msgspec.json.encode(_Manifest(_FORMAT, now, dict(sources), full))
         try:
             folder.mkdir(0o700, parents=True, exist_ok=True)
             self._file = open_private(folder / _EXCHANGES)
@@ -130,6 +136,8 @@ class Replayer:
         except (OSError, UnicodeDecodeError, msgspec.DecodeError) as error:
             raise UsageError(f"{folder} is not a readable recording: {error}") from None
         self.now, self.sources = manifest.recorded_at, manifest.sources
+        requests = (request for _, request in self._offsets)
+        self.full = self._migration.was_full(requests) if self._migration else manifest.full
 
     def _migration_of(self, manifest: _Manifest) -> "Migration | None":
         if manifest.format == _FORMAT:

@@ -21,7 +21,7 @@ from tests.world import World
 STORIES, POINTS = 12, 10  # the points are for each night of each line
 ROOMS = tuple(1024 * size for size in (0, 16, 64, 128, 256, 384, 512, 768, 1024))
 _KEPT = ("ledger", "history")
-_NUMBERED = {"run_id": None, "first_run": None}  # a killed run has a number too
+_NUMBERED = {"first_run": None}  # a killed run has a number too
 
 
 def _stored(world):
@@ -29,7 +29,7 @@ def _stored(world):
 
 
 def _comparable_state(world):
-    findings = {name: finding | _NUMBERED for name, finding in standing(world).items()}
+    findings = {name: finding.content | _NUMBERED for name, finding in standing(world).items()}
     return findings, world.sql("SELECT count(*) FROM ledger")
 
 

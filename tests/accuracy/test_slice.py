@@ -108,4 +108,4 @@ def test_the_table_sums_the_lines_and_shows_each_kind_of_mistake():
     good.add([GOOD], found("UNKNOWN"), NIGHT)
     bad.add([BAD], found("PASS"), NIGHT)
     table = runner.table("month", [{"trades": good}, {"access": bad}])
-    assert table.endswith("| **All** | 0 | 2 | 1 | 0 | 1 (50.00%) | 2 |")
+    assert table.endswith("| **All** | 0 | 2 | 1 | 0 | 1 (50.00%) | 0 | 0 | 2 |")

@@ -4,7 +4,7 @@ from unittest.mock import patch
 
 import pytest
 
-from tests.accuracy.month import LINES, built, rows_of
+from tests.accuracy.month import LINES, built, restore, rows_of, saved
 from tests.fakes.server import Reply
 from tests.harness import DAY, HOUR, MINUTE, NIGHT, PASS, T0, UNKNOWN
 from tests.support import AGENT, paid_back
@@ -36,6 +36,14 @@ def test_a_quiet_night_judges_nothing_and_still_shows_what_is_watched(support, r
 
 def test_a_full_run_judges_everything(support, refunds):
     support.run((), "--full", now=LATER + DAY)
+    assert judged(support) == set("abc")
+
+
+def test_a_recording_of_a_full_run_is_replayed_as_one(support, refunds):
+    recording, before = support.folder / "recording", saved(support)
+    support.run((), "--full", "--record", recording, now=LATER + DAY)
+    restore(support, before)
+    assert support.run((), "--replay", recording).summary["stale"] == 0
     assert judged(support) == set("abc")
 
 

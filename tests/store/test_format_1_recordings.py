@@ -46,6 +46,21 @@ def test_a_verdict_stands_unless_it_needs_a_read_that_was_never_made(name):
         assert UNRECORDED in result[action].headline
 
 
+def test_a_second_night_replays_although_its_actions_would_now_be_asleep():
+    for night in sorted((RECORDINGS.parent / "two_nights").iterdir()):
+        settings = [file.read_text() for file in night.glob("auditor.toml")]
+        Path("auditor.toml").write_text("".join(settings))
+        result = invoke("run", "--replay", night, *night.glob("claims.*"), "--format", "json")
+    assert result.summary["stale"] == 0
+    assert result["failed-later"].outcome == ("FAIL", "confirmed", "refund_stands")
+
+
+@pytest.mark.parametrize(("target", "full"), [("/v1/refunds?a=1", True), ("/v1/events?a=1", False)])
+def test_a_night_that_read_a_change_feed_is_replayed_with_it(target, full):
+    with closing(Replayer(write("stripe", {f"GET {target}": page()}), DigestKey(str))) as replayer:
+        assert replayer.full == full
+
+
 def ask(folder, source, target, body=None):
     """The body of the reply, or None if there is no reply."""
     request = httpx.Request("POST" if body else "GET", f"http://127.0.0.1{target}", json=body)

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import datetime, tzinfo
 from pathlib import Path
 from typing import Annotated
@@ -51,7 +52,7 @@ def run(
     """It reads the files, revisits active actions, and sweeps for unreported actions."""
     zone = options.parse_zone(timezone)
     check_readable(files or [])
-    setup = run_setup(options.host(context), config, db, record, replay)
+    setup = replace(run_setup(options.host(context), config, db, record, replay), full=full)
     if verbose:
         setup = with_log(context, setup)
     if not replay:  # A bad --since must not leave behind a run that looks killed.
@@ -61,7 +62,7 @@ def run(
         notation = Notation(date_order, decimal_mark, "options")
         claim_files = ClaimFiles(files or [], zone, log, agent, notation, tools or [])
         with with_notifications(session, setup, heartbeat=True):
-            finding_filter = nightly.run(session, claim_files, start, full)
+            finding_filter = nightly.run(session, claim_files, start)
         print_many(session.db, finding_filter, session.summary, format)
     return exit_code(session.summary, fail_on)
 
