@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from heapq import merge
+from itertools import chain
 
 from msgspec import msgpack
 
@@ -68,7 +69,7 @@ class Rereads:
         kinds = self._at_level.get((stream, key), ())
         for kind in kinds:
             self._load(kind)
-        return merge(*map(self._distinct, kinds), key=lambda want: want.near or want.period.start)
+        return (want for _, want in merge(*map(self._distinct, kinds), key=_reading_order))
 
     def cached_reads(self, stream: Stream, key: str, since: datetime) -> CachedReads | None:
         kinds = [k for k in self._at_level.get((stream, key), ()) if k.answer == Answer.FOUND]
@@ -126,8 +127,8 @@ class Rereads:
             after = rows[-1][0]
             yield [(action, _UNPACK(want)) for _, action, want in rows]
 
-    def _distinct(self, kind: DependencyKind) -> Iterator[Want]:
-        return (want for batch in self._batches(kind, distinct=True) for _, want in batch)
+    def _distinct(self, kind: DependencyKind) -> Iterator[tuple[int, Want]]:
+        return chain.from_iterable(self._batches(kind, distinct=True))
 
     def _unanswered(self, kind: DependencyKind, requests: _Requests) -> _Requests:
         workspace, stream, actions = self._workspace, kind.stream, [each for each, _ in requests]
@@ -152,6 +153,12 @@ class Rereads:
             if match.stream == records.stream_id(stream) and match.last_read != records.read_at
             if not records.stored(stream, match.row, match.body, match.last_read).fresh
         }
+
+
+def _reading_order(request: tuple[int, Want]) -> tuple[datetime, int]:
+    """By time, and with an action's requests together, as connectors expect of a group."""
+    action, want = request
+    return want.near or want.period.start, action
 
 
 class RereadContext(StoredReadContext):

@@ -411,8 +411,8 @@ def test_requests_are_shared_and_the_past_is_read_once(clinic):
     assert clinic.run(claims(1, T0)).summary["requests"] == 12
     result = clinic.run(claims(48, T0 + HOUR), now=NIGHT + HOUR)
     assert set(result.outcomes.values()) == {PASS}
-    # One more than before reads the first appointment, which is still watched.
-    assert result.summary["requests"] == 13
+    # The first appointment is asleep, and is read apart from the new ones.
+    assert result.summary["requests"] == 12 + 4
     assert clinic.run(now=NIGHT + DAY).summary["requests"] == 4
 
 
