@@ -60,15 +60,18 @@ def calls(db, now):
     }
 
 
+def timed(call):
+    start, cpu = time.perf_counter(), time.process_time()
+    call()
+    return time.perf_counter() - start, time.process_time() - cpu
+
+
 def measure_calls(path):
     """Inside one process that has its modules loaded, as a server has."""
     with closing(connect(path, create=False)) as db:
         for label, call in calls(db, datetime.now(UTC)).items():
-            call()
-            start, cpu = time.perf_counter(), time.process_time()
-            call()
-            seconds = f"{time.perf_counter() - start:.3f} | {time.process_time() - cpu:.3f}"
-            print(f"| in process, {label} | 0 | {seconds} | |", flush=True)
+            seconds, cpu = map(min, zip(*(timed(call) for _ in range(3)), strict=True))
+            print(f"| in process, {label} | 0 | {seconds:.3f} | {cpu:.3f} | |", flush=True)
 
 
 def main():

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.harness import DAY, NIGHT
 from tests.support import STRIPE_FOOTPRINT, paid_back
 
@@ -45,7 +47,9 @@ def test_a_closed_finding_says_so_and_its_reason_keeps_its_lines(demo):
     assert lines[-1].strip() == "See why."
 
 
-def test_a_limit_shows_what_was_refunded_and_not_what_was_claimed(support):
+@pytest.mark.parametrize("limit", [25, 42, 250])
+def test_a_limit_shows_what_was_refunded_and_not_what_was_claimed(support, limit):
+    support.settings = f"[checks.payment_refund]\nmax_amount = {{ USD = {limit} }}\n"
     result = support.run([paid_back("more", support.pay_back(amount=4500)[0], amount="40")])
     assert result.only.rule("amount_limit")["observed"] == "45.00 USD; 45.00 USD"
 
