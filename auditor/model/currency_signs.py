@@ -68,6 +68,8 @@ def without_currency_sign(text: str, currency: str) -> str:
         return text
     for mark in marks:
         if currency.upper() not in _SIGNS.get(mark.upper(), mark.upper()).split():
+            if mark.islower() and mark.upper() not in _SIGNS:
+                return text  # It may be any word, as in "about 12".
             raise ValueError(f"{text!r} is in {mark}, but the currency is {currency}")
     if found["number"].startswith(".") and (found["before"] or "").isalpha():
         return text  # The point in Rs.50 may end the abbreviation, or begin the number.

@@ -22,6 +22,8 @@ _FORMS = {
     ),
 }
 _SPACED = re.compile(r"\d{1,3}([\s'\u2019]\d{3})+([.,]\d+)?")
+# An accountant's brackets, or a minus after the last digit. 12.- is not negative.
+_NEGATIVE = re.compile(r"([^\d(]*)(?:\(([^()]+)\)|(\d(?:[\d.,\s'\u2019]*\d)?)-)(\D*)")
 _ROUNDED = re.compile(r"\d[.,]\d+[eE]\+\d+")
 _EPOCH_TIME = re.compile(r"(\d{10}|\d{13}|\d{16}|\d{19})([.,]\d+)?", re.ASCII)
 
@@ -37,9 +39,8 @@ def parse_number(text: str, notation: Notation = UNSTATED) -> Decimal:
         if form.fullmatch(joined) and _NUMBER.fullmatch(number := joined.translate(plain))
     }
     if not readings:
-        raise ValueError(
-            f"{text!r} is not an amount; write it like 12.50, with no minus sign or unit"
-        )
+        unsigned = ", with no minus sign" if text.startswith("-") else ""
+        raise ValueError(f"{text!r} is not an amount; write it like 12.50{unsigned}")
     if stated and stated not in readings:
         [other] = readings
         remedy = notation.remedy(f"write it with a {stated}", "decimal_mark", other)
@@ -50,6 +51,13 @@ def parse_number(text: str, notation: Notation = UNSTATED) -> Decimal:
         remedy = notation.remedy(rewrite, "decimal_mark", "point or comma")
         raise ValueError(f"{text!r} is ambiguous; {remedy}")
     return readings[stated] if stated else next(iter(readings.values()))
+
+
+def with_leading_minus(text: str) -> str:
+    """Rewrite a negative amount, such as ($12.50) or 12,50-, to begin with a plain minus."""
+    if found := _NEGATIVE.fullmatch(text):
+        return "-" + "".join(filter(None, found.groups()))
+    return text.replace("\u2212", "-") if "\u2212" in text else text  # A Numeral must stay one.
 
 
 def refuse_rounded(id: str) -> None:

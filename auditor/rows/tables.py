@@ -7,7 +7,7 @@ from itertools import islice
 from typing import IO
 
 from auditor.model.notation import AmbiguousPoint, Numeral
-from auditor.model.values import join_words
+from auditor.model.values import counted, join_words
 from auditor.rows.fields import Row, field_name, fields_from
 from auditor.rows.lines import LONGEST_LINE, TOO_LONG, lines_of, too_long
 from auditor.rows.unpacking import UnreadableError
@@ -92,7 +92,9 @@ def _table_row(line: int, header: Sequence[str], cells: Sequence[str]) -> Iterat
     if not any(map(str.strip, cells)) or cells == header:
         return
     if any(map(str.strip, [*header[len(cells) :], *cells[len(header) :]])):
-        yield Row(line, {}, f"it has {len(cells)} cells, and the header has {len(header)}")
+        yield Row(
+            line, {}, f"it has {counted(len(cells), 'cell')}, and the header has {len(header)}"
+        )
         return
     pairs = zip(header, cells, strict=False)
     try:

@@ -15,7 +15,7 @@ from auditor.connectors.base.row_filter import FLAGS
 from auditor.connectors.vendor import SourceOptions
 from auditor.model.currency_signs import without_currency_sign
 from auditor.model.notation import AmbiguousPoint, DateOrder, DecimalMark, Notation, Numeral
-from auditor.model.parsing import in_utc, parse_number, parse_time
+from auditor.model.parsing import in_utc, parse_number, parse_time, with_leading_minus
 from auditor.model.records import plain_types
 from auditor.model.time import parse_duration
 from auditor.model.validation import StrictModel
@@ -140,9 +140,10 @@ class MappedField:
             raise ValueError(f"{text!r} is not one of {', '.join(self._choices)}")
         if kind is Money:
             currency = self._currency(row)
-            return Money(self._number(without_currency_sign(text, currency)), currency)
+            number = without_currency_sign(with_leading_minus(text), currency)
+            return Money(self._number(number), currency)
         if kind is Decimal:
-            return self._number(text)
+            return self._number(with_leading_minus(text))
         if kind is datetime and spec.format:
             time = datetime.strptime(text, spec.format)  # noqa: DTZ007
             return in_utc(time, text, self._zone, self._notation)

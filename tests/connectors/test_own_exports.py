@@ -75,10 +75,20 @@ def test_a_sign_that_agrees_with_the_currency_is_accepted(wallet, amount):
     assert judge_file(wallet, table(f"K1,{AT},C1,{amount},")).outcome == PASS
 
 
-@pytest.mark.parametrize("amount", ["-€10.00", "€-10.00"])
-def test_a_minus_may_stand_on_either_side_of_the_sign(wallet, amount):
+@pytest.mark.parametrize(
+    "amount",
+    ["-€10.00", "€-10.00", "\u221210", "(10.00)", "(€10)", "€ (10.00)", "10.00-", "10- EUR"],
+)
+def test_a_negative_amount_may_be_written_in_any_usual_way(wallet, amount):
     wallet.fields = wallet.fields.replace('"EUR"', '"EUR", negate = true')
     assert judge_file(wallet, table(f"K1,{AT},C1,{amount},")).outcome == PASS
+
+
+@pytest.mark.parametrize("amount", ["10.-", "-(10)", "(-10)", "(10", "10-12", "10 (2)", "about 10"])
+def test_other_text_around_a_number_is_no_amount(wallet, amount):
+    finding = judge_file(wallet, table(f"K1,{AT},C1,{amount},"))
+    assert finding.outcome == UNKNOWN
+    assert "is not an amount" in finding.headline
 
 
 def test_a_sign_that_disagrees_is_named(wallet):
