@@ -1,4 +1,4 @@
-"""The tutorial's files, as a reader would save them."""
+"""The files on a page of the manual, as a reader would save them."""
 
 import re
 
@@ -7,7 +7,8 @@ from tests.harness import ROOT
 PAGE = (ROOT / "docs" / "tutorial.md").read_text()
 
 
-def write_files(folder):
-    for name, text in re.findall(r"^`([\w/.-]+)` [^`]*?```\w+\n(.*?)```", PAGE, re.M | re.S):
+def write_files(folder, page="tutorial.md"):
+    manual = (ROOT / "docs" / page).read_text()
+    for name, text in re.findall(r"^`([\w/.-]+)` [^`]*?```\w+\n(.*?)```", manual, re.M | re.S):
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_text(text)

@@ -212,7 +212,8 @@ class Settings:
     def _parse_source(self, name: str, table: Mapping[str, Any]) -> Source:
         type, vendors = str(table.get("type", name)), self.catalogue.vendors
         if type not in vendors:
-            raise ValueError(f"sources.{name}: {unknown_name('type', type, vendors)}")
+            own = "your own database, export or API has the type sql, file or http"
+            raise ValueError(f"sources.{name}: {unknown_name('type', type, vendors)}; {own}")
         try:
             vendor = vendors[type]
             options = vendor.options.model_validate({**table, "type": type})

@@ -70,7 +70,8 @@ class Template:
     def _export(self, role: str, types: set[type[Record]]) -> Iterator[str]:
         yield from prose(
             f"No vendor serves {role}, so here is an example that reads an export. Put its columns"
-            ' on the right of each field. For a JSON API, use type = "http".'
+            ' on the right of each field. For a database, use type = "sql", and for a JSON API,'
+            ' type = "http".'
         )
         name = f"{role}-export"
         yield header("sources", name, on=False)

@@ -11,6 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import NamedTuple
 
+from auditor.config.catalogue import shipped
 from auditor.config.settings import Settings
 from auditor.config.settings_file import SettingsFile
 from auditor.connectors.base.probes import Result
@@ -87,13 +88,18 @@ def _webhook(settings: Settings, environ: Mapping[str, str]) -> Iterator[Diagnos
 
 
 def _in_use(file: SettingsFile, settings: Settings, used: Used) -> list[Check]:
-    """The checks that the settings or findings name, or else those with a source for each role."""
+    """The checks that the settings or findings name, or else those with a source for each role.
+
+    A user's own check that has its sources is always among them, as it was written to be used.
+    """
     names = {*file.data.get("checks", ()), *(check for _, check in used)}
     names.update(name for agent in settings.agents.values() for name in agent.checks)
     checks = settings.catalogue.checks.values()
-    if named := [check for check in checks if check.name in names]:
-        return named
-    return [c for c in checks if all(settings.sources_for(c, role) for role in c.roles)]
+    served = [c for c in checks if all(settings.sources_for(c, role) for role in c.roles)]
+    if names.isdisjoint(settings.catalogue.checks):
+        return served
+    names.update(check.name for check in served if check.name not in shipped().checks)
+    return [check for check in checks if check.name in names]
 
 
 def _policies(settings: Settings, check: Check, used: Used) -> list[Policy]:

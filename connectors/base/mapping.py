@@ -142,7 +142,8 @@ def build_mappers(
     mappers = {}
     for name, spec in specs.items():
         if name not in types:
-            raise ValueError(f"records: {unknown_name('record type', name, types)}")
+            remedy = "declare your own under types, in a check that check_files lists"
+            raise ValueError(f"records: {unknown_name('record type', name, types)}; {remedy}")
         try:
             mappers[name] = Mapper(types[name], spec, options)
         except ValueError as error:

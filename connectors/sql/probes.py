@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 from functools import partial
+from itertools import islice
 
 from auditor.connectors.base.mapping import Mapper
 from auditor.connectors.base.probes import READ_ONLY, Probe, ProbeResult, Result, warn_if_empty
@@ -10,9 +11,10 @@ from auditor.connectors.sql import SqlOptions
 from auditor.connectors.sql.snapshot import Snapshot
 from auditor.connectors.sql.table import Table
 from auditor.connectors.vendor import ConnectorContext
-from auditor.model.values import Unknown, format_value, join_some, join_words
+from auditor.model.values import Unknown, counted, format_value, join_some, join_words
 
-_SAMPLE_ROWS = 50
+_SAMPLE_RECORDS = 50
+_MOST_ROWS = 10_000  # that are read to find those, as `where` may choose few
 
 
 def probes(
@@ -38,15 +40,17 @@ def probes(
 def _try_table(snapshot: Snapshot, options: SqlOptions, name: str, mapper: Mapper) -> ProbeResult:
     spec = options.records[name]
     table = Table(snapshot, spec, mapper, options.timezone)
-    rows = list(table.rows(limit=_SAMPLE_ROWS))
+    rows = list(table.rows(limit=_MOST_ROWS if spec.where or spec.each else _SAMPLE_RECORDS))
     if warning := warn_if_empty(rows, "rows"):
         return warning
     causes: list[str] = []
-    records = [
-        r for row in rows for r in mapper.records(row, lambda _, cause: causes.append(cause))
-    ]
+    mapped = (r for row in rows for r in mapper.records(row, lambda _, cause: causes.append(cause)))
+    records = list(islice(mapped, _SAMPLE_RECORDS))
     if causes:
         return ProbeResult("problem", f"a row of {spec.origin} does not fit ({causes[0]})")
+    if not records:
+        tried, key = counted(len(rows), "row"), "where" if spec.where else "each"
+        return ProbeResult("warning", f"it found none in {tried} of {spec.origin}; check {key}")
     for value in (getattr(record, field) for record in records for field in mapper.fields):
         if isinstance(value, Unknown):
             return ProbeResult("warning", value.reason)

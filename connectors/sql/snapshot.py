@@ -92,8 +92,11 @@ class Snapshot:
             try:
                 connection = self._connection = self.dialect.connect()
             except ImportError:
-                extra = f"agent-auditor[{self.dialect.extra}]"
-                raise ReadError(f"its driver is missing; run pip install '{extra}'") from None
+                extra = self.dialect.extra
+                raise ReadError(
+                    f"its driver is missing; install auditor again with the extra {extra},"
+                    f" which in a clone is '.[{extra}]'"
+                ) from None
             except (TypeError, ValueError, OSError):
                 variable = self._options.url_env
                 raise ReadError(f"the driver does not accept an option in {variable}") from None

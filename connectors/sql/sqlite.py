@@ -43,6 +43,8 @@ class Sqlite(Dialect):
         return (self._folder / Path(self._url.database or "").expanduser()).absolute()
 
     def connect(self) -> Connection:
+        if not self._url.database:
+            raise ReadError("its URL names no file; write it like sqlite:///FILE, with 3 slashes")
         if not self._path.is_file():
             raise ReadError(f"there is no database file at {self._path}")
         return self._engine(creator=self._open).connect()

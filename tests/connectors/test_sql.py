@@ -6,7 +6,8 @@ import pytest
 
 from tests.connectors.credit_database import CreditDatabase, credit
 from tests.connectors.sql_contract import SqlContract
-from tests.harness import HOUR, MINUTE, PASS, T0, UNKNOWN
+from tests.harness import HOUR, MINUTE, PASS, T0, UNKNOWN, invoke
+from tests.tutorial import write_files
 
 
 @pytest.fixture
@@ -62,6 +63,7 @@ def test_a_replay_under_another_mapping_is_unknown(db):
     [
         ("", "set WALLET_URL"),
         ("sqlite:///typo.db", "there is no database file at"),
+        ("sqlite://wallet.db", "write it like sqlite:///FILE"),
         ("sqlite:///credit.yaml", "file is not a database"),
         ("host=127.0.0.1 password=Secret", "WALLET_URL is not a database's URL"),
         ("postgresql://reader:Secret", "WALLET_URL is not a database's URL"),
@@ -82,7 +84,7 @@ def test_a_bad_url_is_explained_and_not_quoted(db, url, cause):
 def test_a_missing_driver_is_named_by_its_extra(db, monkeypatch, extra, driver):
     monkeypatch.setitem(sys.modules, driver, None)
     db.url = f"{extra}://reader@127.0.0.1:1/wallet"
-    assert f"pip install 'agent-auditor[{extra}]'" in db.run().only.headline
+    assert f"with the extra {extra}" in db.run().only.headline
 
 
 def test_doctor_tries_the_mapping(db):
@@ -94,3 +96,29 @@ def test_doctor_tries_the_mapping(db):
     result, message = db.doctor()["credit records"]
     assert result == "problem"
     assert "'soon' is not a time" in message
+
+
+def test_doctor_looks_for_rows_that_where_chooses(db):
+    db.create(*(credit(f"K{n}") for n in range(60)), credit("X1", "C7", at="soon"))
+    db.keys += '\nwhere = { customer = "C8" }'
+    warning = "it found none in 61 rows of the table credits; check where"
+    assert db.doctor()["credit records"] == ("warning", warning)
+    db.keys = db.keys.replace("C8", "C7")
+    assert db.doctor()["credit records"][0] == "problem"
+
+
+def test_doctor_tries_the_table_of_a_check_that_no_claim_has_used_yet(db):
+    db.create(credit("K1"))
+    db.source = "[checks.payment_refund]"
+    db.keys = 'table = "typo"'
+    assert db.doctor()["credit records"][0] == "problem"
+
+
+def test_the_manuals_example_works_as_it_is_written(db):
+    write_files(db.folder, "sources/sql.md")
+    db.execute("CREATE TABLE orders (number TEXT, status TEXT, returned JSON)")
+    db.execute("""INSERT INTO orders VALUES ('W1', 'returned', '["A", "B"]')""")
+    check = "check", "return_order", "--order", "W1", "--format", "json", "--no-store", "--items"
+    environ = {"SHOP_DATABASE_URL": db.url}
+    assert invoke(*check, "B,A", environ=environ, now=T0).only.verdict == "PASS"
+    assert invoke(*check, "A", environ=environ, now=T0).only.verdict == "FAIL"
