@@ -12,6 +12,7 @@ from rich.text import Text
 
 from tests.browser import chromium
 from tests.harness import ROOT, invoke
+from tests.ui.site import TEAM, TOKENS, Site
 
 PICTURES = ROOT / "docs" / "pictures"
 COLUMNS = 104
@@ -29,6 +30,22 @@ def terminal(command, output):
     console.print(Text(f"$ auditor {command}\n", "bold"))
     console.print(Text.from_ansi(output.rstrip()))
     return console.export_html(theme=THEME, code_format=WINDOW, inline_styles=True)
+
+
+def queue(page, site):
+    """The queue as a reviewer sees it, who has confirmed one finding and selected another."""
+    page.goto(site.url)
+    page.get_by_label("Your token").fill(TOKENS["FINANCE"])
+    page.get_by_role("button", name="Sign in").click()
+    page.locator("[name=finding]").first.check()
+    page.locator(".bulk [name=decision]").select_option("confirmed")
+    page.get_by_label("Reason or comment").fill("Still to be put right.")
+    page.get_by_label("Assign to").fill("Finance")
+    page.get_by_role("button", name="Save").click()
+    page.wait_for_selector("#notice")
+    page.reload()
+    page.locator("[name=finding]").nth(1).check()
+    page.screenshot(path=PICTURES / "queue.png")
 
 
 def main():
@@ -49,6 +66,10 @@ def main():
         agents = page.locator("#agents").bounding_box()
         top = {"x": 0, "y": 0, "width": 1100, "height": agents["y"] + agents["height"] + 24}
         page.screenshot(path=PICTURES / "report.png", full_page=True, clip=top)
+
+        Path(folder, "auditor.toml").write_text(TEAM)
+        with Site(folder, "--db", db, now=now) as site:
+            queue(browser.new_page(viewport={"width": 1280, "height": 900}), site)
 
 
 if __name__ == "__main__":

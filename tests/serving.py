@@ -9,7 +9,8 @@ from datetime import UTC, datetime
 
 import httpx
 
-from auditor.cli.app import main
+from auditor.cli.app import app, main
+from auditor.host import Host
 from tests.forking import fork
 from tests.support import AGENT
 
@@ -18,7 +19,7 @@ def token(agent):
     return f"the-secret-token-of-{agent}"
 
 
-def serve(errors, folder, environ, args, most_files=None):
+def serve(errors, folder, environ, args, most_files=None, now=None):
     """Run a server's command on a free port. All that it prints goes to `errors`."""
     if most_files:
         resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
@@ -28,6 +29,8 @@ def serve(errors, folder, environ, args, most_files=None):
     os.environ.clear()
     os.environ.update(environ)
     sys.argv = ["auditor", *args, "--port", "0"]
+    if now:
+        app(obj=Host(lambda: now))
     main()
 
 

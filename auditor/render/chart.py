@@ -1,4 +1,4 @@
-"""The geometry of stacked bars over time. Lengths are percentages, so that text is not scaled."""
+"""The geometry of charts over time. Lengths are percentages, so that text is not scaled."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -8,9 +8,11 @@ from math import ceil
 from typing import NamedTuple
 
 from auditor.model.findings import Verdict
+from auditor.reports.trends import Week
 
 _MAX_BARS = 92
 _MAX_LABELS = 6
+_PER = 10_000  # Rates are scaled to FAILs in this many actions.
 
 
 class Segment(NamedTuple):
@@ -34,6 +36,18 @@ class Chart(NamedTuple):
     ticks: list[tuple[int, float]]  # each number, and its y
 
 
+class Point(NamedTuple):
+    week: Week
+    x: float
+    y: float
+    labelled: bool
+
+
+class RateLine(NamedTuple):
+    points: list[Point]
+    ticks: list[tuple[str, float]]  # each percentage, and its y
+
+
 def chart(
     days: Mapping[date, Mapping[Verdict, int]], first: date, last: date, verdicts: Sequence[Verdict]
 ) -> Chart:
@@ -44,9 +58,8 @@ def chart(
     for day, counts in days.items():
         totals[(day - first).days // step].update({v: counts.get(v, 0) for v in verdicts})
     highest = max(1, *(total.total() for total in totals))
-    round_numbers = (digit * 10**power for power in count() for digit in (1, 2, 5))
-    tick = next(number for number in round_numbers if 4 * number >= highest)
-    top, slot = tick * ceil(highest / tick), 100 / len(totals)
+    ticks, slot = _ticks(highest), 100 / len(totals)
+    top = ticks[-1][0]
     bars = []
     for index, total in enumerate(totals):
         segments, y = [], 100.0
@@ -57,5 +70,29 @@ def chart(
         labelled = index % ceil(len(totals) / _MAX_LABELS) == 0
         day = first + timedelta(index * step)
         bars.append(Bar(day, total, (index + 0.5) * slot, segments, labelled))
-    ticks = [(number, 100 - 100 * number / top) for number in range(0, top + 1, tick)]
     return Chart(step, min(slot * 0.72, 9), bars, ticks)
+
+
+def rate_line(weeks: Sequence[Week]) -> RateLine | None:
+    """The failure rate by week, if at least two weeks have one."""
+    rates = [(w, w.failure_rate * _PER) for w in weeks if w.failure_rate is not None]
+    if len(rates) < 2:
+        return None
+    ticks = _ticks(max(1, *(ceil(rate) for _, rate in rates)))
+    first, last, top = rates[0][0].start, rates[-1][0].start, ticks[-1][0]
+    points: list[Point] = []
+    next_label = 0.0
+    for week, rate in rates:
+        x = 2 + 96 * ((week.start - first) / (last - first))
+        points.append(Point(week, x, 100 - 100 * rate / top, labelled=x >= next_label))
+        if points[-1].labelled:
+            next_label = x + 100 / _MAX_LABELS
+    return RateLine(points, [(f"{100 * number / _PER:g}%", y) for number, y in ticks])
+
+
+def _ticks(highest: int) -> list[tuple[int, float]]:
+    """Up to five round numbers from zero, which reach the highest value, each with its y."""
+    round_numbers = (digit * 10**power for power in count() for digit in (1, 2, 5))
+    tick = next(number for number in round_numbers if 4 * number >= highest)
+    top = tick * ceil(highest / tick)
+    return [(number, 100 - 100 * number / top) for number in range(0, top + 1, tick)]

@@ -57,6 +57,7 @@ def _with_word(word: str) -> FindingFilter:
     claim or evidence. So a search reads no passing finding, however many there are.
     """
     pattern = "%" + re.sub(r"[%_\\]", r"\\\g<0>", word) + "%"
+    pattern = pattern.replace("\0", "\ufffd")  # LIKE would stop at a NUL, and so match everything.
     columns = ("action_id", "agent", "check_name", "subject", "headline", "currency", "assignee")
     text = " || ' ' || ".join(f"coalesce({column}, '')" for column in columns)
     cites = (

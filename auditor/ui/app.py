@@ -30,7 +30,7 @@ from auditor.ui.protection import Protection
 from auditor.ui.visit import Site, Visit, address, query_or_form, sentence
 
 Page = Callable[[Visit], Response]
-_ROUTES: dict[tuple[str, str], Page] = {
+ROUTES: dict[tuple[str, str], Page] = {
     ("GET", "/"): queue.show,
     ("GET", "/next"): queue.open_next,
     ("GET", "/finding"): finding.show,
@@ -61,7 +61,7 @@ def create_app(
     app.add_middleware(Protection, listening_on=listening_on, url=settings.ui.url)
     app.include_router(monitoring_routes(path, settings, host.environ, host.clock))
     app.include_router(sign_in_routes(site))
-    for (method, route), page in _ROUTES.items():
+    for (method, route), page in ROUTES.items():
         app.add_api_route(route, _signed_in(site, page), methods=[method])
     app.add_api_route("/base.css", lambda: Response(asset("base.css"), media_type="text/css"))
     app.mount("/static", StaticFiles(packages=[(__package__, "static")]))

@@ -33,9 +33,11 @@ def fields_of(response):
 class Site(ExitStack):
     """`log` has what the server printed after its first two lines, once it has stopped."""
 
-    def __init__(self, folder, *args, environ=TOKENS):
+    def __init__(self, folder, *args, environ=TOKENS, now=None):
         super().__init__()
-        self._process, pipe = fork(serve, folder, os.environ | environ, ("ui", *map(str, args)))
+        command = ("ui", *map(str, args))
+        self._process, pipe = fork(serve, folder, os.environ | environ, command, None, now)
+        self.pid = self._process.pid
         with pipe:
             self._output = os.fdopen(os.dup(pipe.fileno()))
         self.callback(self._stop)
@@ -65,3 +67,9 @@ class Site(ExitStack):
         if name:
             client.post("/sign-in", data={"token": token(name)}).raise_for_status()
         return client
+
+
+def decide(client, action_id, decision, text="looked into", form=None, **fields):
+    """Send a finding's form: the given one, which was loaded earlier, or else a new one."""
+    form = form or fields_of(client.get("/finding", params={"id": action_id}))
+    return client.post("/review", data=form | {"decision": decision, "text": text} | fields)
