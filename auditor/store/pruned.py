@@ -20,11 +20,9 @@ def _hash(*parts: object) -> int:
     return int.from_bytes(blake2s(json_list(parts).encode(), digest_size=8).digest()) >> 2
 
 
-def report_hash(report: AgentReport) -> int:
-    """It leaves out all that a later version, a setting or an erasure is likely to change."""
-    at = to_micros(report.at) if not report.traced or report.traced.timed else None
-    given_id = _TRY_NUMBER.sub("", report.twin_id or report.action_id)
-    return _hash(report.agent, given_id, report.status, at)
+def _report_hash(report: AgentReport) -> int:
+    """It is of the id as it was given, and leaves out all that another log may say differently."""
+    return _hash(report.agent, _TRY_NUMBER.sub("", report.twin_id or report.action_id))
 
 
 def record_hash(id: str) -> int:
@@ -35,8 +33,25 @@ class Pruned(Queries):
     def any_report(self) -> bool:
         return self._db.exists("pruned_reports")
 
+    def remember_reports(self, reports: Iterable[tuple[AgentReport, Period]]) -> None:
+        """Each comes with the times that another report of the same action may have."""
+        rows = sorted((_report_hash(report), *map(to_micros, times)) for report, times in reports)
+        self._db.executemany("INSERT OR IGNORE INTO pruned_reports VALUES (?, ?, ?)", rows)
+
     def has_report(self, report: AgentReport) -> bool:
-        return self._db.exists("pruned_reports WHERE hash = ?", report_hash(report))
+        """A report from a trace with no times is dated when it is read, so any time fits it."""
+        is_undated = bool(report.traced and not report.traced.timed)
+        where = "hash = ? AND (? OR ? BETWEEN start AND end)"
+        values = _report_hash(report), is_undated, to_micros(report.at)
+        return self._db.exists(f"pruned_reports WHERE {where}", *values)
+
+    def note_erased_id(self, stream: int, id: str, erased: str) -> None:
+        """A record that was pruned before its id was erased is still known by its new id."""
+        self._db.execute(
+            "INSERT OR IGNORE INTO pruned_records SELECT stream, ?, claimed FROM pruned_records"
+            " WHERE hash = ? AND stream = ?",
+            (record_hash(erased), record_hash(id), stream),
+        )
 
     def has_record(self, stream: int, id: str) -> bool:
         return self._db.exists(

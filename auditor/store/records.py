@@ -51,12 +51,6 @@ def decoder(type: type[Record]) -> Callable[[str], Record]:
     return decode
 
 
-def _without_erased(record: Record, erase: Erase) -> Record:
-    body = to_json(record)
-    erased = erase(body)
-    return record if erased == body else decoder(type(record))(erased)
-
-
 class Records:
     """A record is fresh if it was read at `now`, the time of this run."""
 
@@ -78,7 +72,7 @@ class Records:
         number, now = self.stream_id(stream), self.read_at
         record_index.keep_in_step(self.db, number, stream.type)
         if erase := stored_eraser(self.db):
-            records = [_without_erased(record, erase) for record in records]
+            records = [self._without_erased(number, record, erase) for record in records]
         self.db.executemany(
             f"INSERT INTO records VALUES (NULL, {number}, ?1, ?2, {now}, 0, ?3, {now})"
             f" ON CONFLICT DO UPDATE SET at = ?2, since = iif(body = ?3, since, {now}),"
@@ -102,6 +96,14 @@ class Records:
                     if value and isinstance(value, str)
                 ),
             )
+
+    def _without_erased(self, stream_id: int, record: Record, erase: Erase) -> Record:
+        body = to_json(record)
+        if (changed := erase(body)) == body:
+            return record
+        erased = decoder(type(record))(changed)
+        Pruned(self.db).note_erased_id(stream_id, record.id, erased.id)
+        return erased
 
     def by_value(
         self, stream: Stream, key: str, values: Collection[str]

@@ -10,10 +10,11 @@ from auditor.store.chain import Table
 
 FORMAT = 2
 # Tables that are worked out from the sealed ones, to save work. The chain does not seal them.
-# All but the index `record_keys` may be emptied, which only makes the next run judge everything.
+# All but the index `record_keys` may be emptied, all at once, which only costs time.
 DERIVED_TABLES = (
     *("record_keys", "schedule", "changed_records"),
     *("dependency_kinds", "dependencies", "claim_dependencies"),
+    *("used_records", "used_claims", "used_keys", "used_periods", "uses_noted"),
 )
 # Columns of sealed tables that the chain does not seal, as is so of every generated column. A
 # column of format 1 cannot be listed, because the hashes of stored rows include it.

@@ -9,7 +9,7 @@ times and cited ids are cut out. A sentence that has any other identifier is a v
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 import msgspec
@@ -26,6 +26,8 @@ _GROUPS = [f"v{ord(placeholder)}" for placeholder in _PLACEHOLDERS]
 _OFTEN = 200  # Compiling a wording's pattern costs as much as splitting this many findings.
 _MAX_PATTERNS = 8
 _MAX_COUNTED = 1000  # wordings
+# What lies between quotes and placeholders: a part of a JSON string, or punctuation.
+_PIECE = re.compile(r'(?:[^"\\\x00-\x1f]|\\.)+')
 _RULES = msgspec.json.Decoder(tuple[RuleResult, ...])
 _VALUES = msgspec.json.Decoder(list[str])
 
@@ -59,6 +61,15 @@ def filled(wording: str | None, stored: str) -> tuple[RuleResult, ...]:
     for placeholder, value in zip(_PLACEHOLDERS, _VALUES.decode(stored), strict=False):
         wording = wording.replace(placeholder, value)
     return _RULES.decode(wording)
+
+
+def with_each_text(wording: str, change: Callable[[str], str]) -> str:
+    """The wording with `change` applied to its texts, and its form and placeholders kept."""
+
+    def changed(piece: re.Match[str]) -> str:
+        return to_json(change(msgspec.json.decode(f'"{piece[0]}"')))[1:-1]
+
+    return _PIECE.sub(changed, wording)
 
 
 def _parts_of(rules: Sequence[RuleResult]) -> list[str]:

@@ -16,7 +16,6 @@ from auditor.model.findings import VERDICTS
 from auditor.model.time import iso
 from auditor.model.typed_times import parse_time_option
 from auditor.store import chain
-from auditor.store.schedule import Schedule
 from auditor.store.vacuum import vacuum
 
 
@@ -56,7 +55,6 @@ def prune(
                 write_bundle(context, database, chosen.findings, out, config)
                 database.rollback()
             pruning.prune(database, chosen, reason or "no reason given", who, now)
-        Schedule(database).wake_all()
         print(f"Pruned, and sealed with the head {chain.head(database)}.")
         try:
             vacuum(database)

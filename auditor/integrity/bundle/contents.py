@@ -24,7 +24,7 @@ def chosen_rows(db: Database, policies: PastPolicies, exported: ActionKeys) -> I
     For the length of the block, the table `seen` has the records that any of these actions looks
     at, and `consulted` has the keys that they look up.
     """
-    with watching(db) as evidence:
+    with watching(db, policies) as evidence:
         with db.temporary_table("neighbours", "(id INTEGER PRIMARY KEY)"):
             _choose_rows(evidence, policies, exported)
         yield

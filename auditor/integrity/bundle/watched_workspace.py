@@ -65,9 +65,9 @@ class WatchedWorkspace(Workspace):
             sql = "SELECT row, body, last_read FROM records WHERE +stream = ? ORDER BY row"
             rows = self.db.execute(sql, (self.records.stream_id(stream),))
             stored = (self.records.stored(stream, *row) for row in rows)
-            match = next((each for each in stored if test(each.record)), None)
-            self._earliest[stream, test] = match and self._see(match)
-        return self._earliest[stream, test]
+            self._earliest[stream, test] = next((s for s in stored if test(s.record)), None)
+        match = self._earliest[stream, test]
+        return match and self._see(match)
 
     def denials(self, stream: Stream) -> Sequence[Denial]:
         return [each._replace(describes=self._watch(each)) for each in super().denials(stream)]
@@ -108,17 +108,24 @@ class WatchedWorkspace(Workspace):
         db.executemany("INSERT OR IGNORE INTO seen VALUES (?)", zip(sorted(self._seen)))
         db.executemany("INSERT OR IGNORE INTO consulted VALUES (?, ?, ?)", self._consulted)
         db.execute("RELEASE watched")
-        self._windows.clear()
-        self.forget_unsaved()
+        self._forget_unsaved()
 
-    def forget_unsaved(self) -> None:
+    def forget_all(self) -> None:
+        self._forget_unsaved()
+        self.windows.clear()
+        self.claims.clear()
+        self.db.execute("DELETE FROM seen")
+        self.db.execute("DELETE FROM consulted")
+
+    def _forget_unsaved(self) -> None:
+        self._windows.clear()
         self._seen.clear()
         self._consulted.clear()
         self.names.clear()
 
 
 @contextmanager
-def watching(db: Database) -> Iterator[WatchedWorkspace]:
+def watching(db: Database, policies: PastPolicies) -> Iterator[WatchedWorkspace]:
     """In the block, the temporary table `seen` has the records that have been looked at, and
     `consulted` has the keys that have been looked up.
     """
@@ -128,6 +135,8 @@ def watching(db: Database) -> Iterator[WatchedWorkspace]:
         _with_released_matches(db),
         WatchedWorkspace(db) as evidence,
     ):
+        evidence.denied = load_denials(db, evidence, policies.rule_policies)
+        evidence.forget_all()  # Only the denials that bear on the judged actions are wanted.
         yield evidence
 
 
@@ -136,8 +145,6 @@ def judge_as_stored(
 ) -> Iterator[tuple[int, list[Finding]]]:
     """Each action's finding, under each set of policies on which its stored one rests."""
     db = evidence.db
-    evidence.denied = load_denials(db, evidence, policies.rule_policies)
-    evidence.forget_unsaved()  # only the denials that bear on these actions are wanted
     for batch in Actions(db).batches(keys):
         with evidence.batch([action.key for action in batch]):
             cases = {

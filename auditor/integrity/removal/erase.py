@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 
 from auditor.config.settings_file import SettingsFile
 from auditor.integrity import copies
-from auditor.integrity.removal.freezing import freeze, keeping_verdicts
+from auditor.integrity.bundle.past_policies import PastPolicies
+from auditor.integrity.removal.freezing import EVIDENCE, freeze, keeping_verdicts
+from auditor.integrity.removal.noting_uses import bring_up_to_date
 from auditor.integrity.removal.rewriting import Rewriting
 from auditor.integrity.removal.wanted_texts import check_erasable, with_digests
 from auditor.model.digests import DigestKey
@@ -15,8 +17,8 @@ from auditor.model.errors import UsageError
 from auditor.store.database import Database
 from auditor.store.digest_key import KeyFile, key_in_use, new_secret, note_key
 from auditor.store.removals import Removal, TextDigests, fit_to_store, removing
-from auditor.store.schedule import Schedule
 from auditor.store.schema import DERIVED_TABLES
+from auditor.store.uses import EARLIEST_DAY
 from auditor.store.vacuum import owe_vacuum
 
 
@@ -45,11 +47,14 @@ def erase_texts(
     erase = Eraser(set(map(len, wanted)), dict.fromkeys(wanted, 1).get, digests.label)
     reason, by = map(erase, fit_to_store(db, removal.reason, removal.by))
     removal = removal._replace(reason=reason, by=by)
+    rewriting = Rewriting(db, wanted, erase)
+    if any(map(rewriting.count, EVIDENCE)):  # This can be slow, so the server must not wait for it.
+        bring_up_to_date(db, PastPolicies(db, settings.found), EARLIEST_DAY)
     with suppress(_DryRunError), removing(db, removal) as number:
         if not key_in_use(db):
             note_key(db, secret)
         digests.remember(db, number, wanted)
-        _erase(db, Rewriting(db, wanted, erase), secret, settings, result)
+        _erase(db, rewriting, secret, settings, result)
         result.older_copies = copies.existing(db.path)
         if dry_run:
             raise _DryRunError
@@ -70,11 +75,8 @@ def _secret(db: Database, key_file: KeyFile, dry_run: bool) -> str:
 def _erase(
     db: Database, rewriting: Rewriting, secret: str, settings: SettingsFile, result: Erased
 ) -> None:
-    result.rows = {t: count for t, count in rewriting.rows.items() if t not in DERIVED_TABLES}
     result.links, result.unreadable_links = rewriting.rewrite_links(secret)
-    if not rewriting.rows:
-        return
-    Schedule(db).wake_all()
-    with keeping_verdicts(db, settings.found, set(rewriting.rows), rewriting.erased) as to_freeze:
+    with keeping_verdicts(db, settings.found, rewriting) as to_freeze:
+        result.rows = {t: rows for t, rows in rewriting.counts().items() if t not in DERIVED_TABLES}
         rewriting.rewrite_tables()
     result.frozen, result.were_watched = len(to_freeze), freeze(db, to_freeze)

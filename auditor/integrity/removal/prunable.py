@@ -1,6 +1,5 @@
 """Choosing what can be pruned without changing any finding that stays."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -8,13 +7,14 @@ from datetime import datetime
 from pathlib import Path
 
 from auditor.integrity.bundle.past_policies import PastPolicies
-from auditor.integrity.bundle.watched_workspace import WatchedWorkspace, judge_as_stored, watching
+from auditor.integrity.removal.noting_uses import bring_up_to_date, note_uses
 from auditor.model.errors import BusyError
-from auditor.model.time import Periods, iso, to_micros
-from auditor.store.database import AMONG_ACTIONS, Database, json_list
+from auditor.model.time import iso, to_micros
+from auditor.store.database import Database, json_list
 from auditor.store.filters import NEEDS_ATTENTION, FindingFilter
 from auditor.store.findings import Findings
 from auditor.store.pruned import PRUNED_AGENT
+from auditor.store.uses import USED_RECORDS, Uses, first_whole_day
 
 _REPORTS = "ledger INDEXED BY ledger_by_action WHERE action_id = a.action_id AND agent = a.agent"
 # Whether the guard or the next run still needs the reports of `a`, an id with its agent.
@@ -43,8 +43,10 @@ SELECT id FROM ledger a WHERE at < :before AND NOT EXISTS (
 """
 _STAYS = f"id NOT IN old_actions AND agent != '{PRUNED_AGENT}'"
 _RECORDS = f"""
-SELECT row FROM records WHERE at < :before AND row NOT IN seen AND NOT EXISTS
-(SELECT 1 FROM backing JOIN actions ON id = action WHERE record = row AND {_STAYS})
+SELECT row FROM streams CROSS JOIN records r ON stream = streams.id WHERE at < :before
+AND NOT EXISTS (SELECT 1 FROM backing JOIN actions ON id = action WHERE record = row AND {_STAYS})
+AND NOT EXISTS (SELECT 1 FROM used_periods WHERE stream = r.stream AND at BETWEEN start AND end)
+AND row NOT IN (SELECT record FROM ({USED_RECORDS}))
 """
 
 
@@ -57,7 +59,6 @@ class Prunable:
     reports: int
     records: int
     kept: int  # findings from before that time that stay
-    windows: dict[int, Periods]  # by stream, the periods whose records all stay
     findings: FindingFilter
 
     def __bool__(self) -> bool:
@@ -82,49 +83,38 @@ def choosing(db: Database, before: datetime, config: Path | None) -> Iterator[Pr
     """No run may be going on. The server can write meanwhile, as nothing is locked.
 
     In the block, the temporary tables `old_actions`, `old_reports` and `old_records` have the rows
-    that are to go, and `kept_keys` has the keys that the other actions look up.
+    that are to go, and `Uses` has what the other actions rest on.
     """
     values = _parameters(db, before)
     with (
         db.temporary_table("old_actions", "(id INTEGER PRIMARY KEY)"),
         db.temporary_table("old_reports", "(id INTEGER PRIMARY KEY)"),
         db.temporary_table("old_records", "(row INTEGER PRIMARY KEY)"),
-        db.temporary_table("kept_keys", "(stream, key, value, UNIQUE (stream, key, value))"),
     ):
         db.execute(f"INSERT INTO old_actions {_ACTIONS}", values)
-        with watching(db) as evidence:
-            _watch_those_that_stay(evidence, PastPolicies(db, config))
-            db.execute(f"INSERT INTO old_records {_RECORDS}", values)
-            db.execute("INSERT INTO kept_keys SELECT * FROM consulted")
+        _note_uses_of_those_that_stay(db, PastPolicies(db, config), first_whole_day(before))
+        db.execute(f"INSERT INTO old_records {_RECORDS}", values)
         db.execute(f"INSERT INTO old_reports {_LEDGER_ROWS}", values)
         findings = FindingFilter.of_keys(db.column("SELECT id FROM old_actions"))
         verdicts = Findings(db).count(findings).by_verdict
         older = db.value("SELECT count(*) FROM findings WHERE acted_at < ?", iso(before))
-        windows = {evidence.records.stream_id(s): each for s, each in evidence.windows.items()}
         yield Prunable(
             before=before,
             verdicts={str(verdict): count for verdict, count in verdicts.items()},
             reports=db.value("SELECT count(*) FROM old_reports"),
             records=db.value("SELECT count(*) FROM old_records"),
             kept=older - sum(verdicts.values()),
-            windows=defaultdict(Periods, windows),
             findings=findings,
         )
 
 
-def _watch_those_that_stay(evidence: WatchedWorkspace, policies: PastPolicies) -> None:
+def _note_uses_of_those_that_stay(db: Database, policies: PastPolicies, day: int) -> None:
     """An old action stays too if a rule of one that stays has consulted its claim."""
-    db = evidence.db
-    judged = "NOT frozen AND judgement IS NOT NULL"
-    # A vendor that has dropped a period cannot show its records again, by time or by key.
-    evidence.expiring = set(db.column("SELECT DISTINCT stream FROM coverage WHERE gap = 'expired'"))
-    keys = db.column(f"SELECT id FROM actions WHERE {_STAYS} AND {judged} ORDER BY at")
-    while keys:
-        for _ in judge_as_stored(evidence, policies, keys):
-            pass
-        consulted = f"SELECT id FROM actions WHERE {AMONG_ACTIONS}"
-        sql = f"DELETE FROM old_actions WHERE id IN ({consulted}) RETURNING id"
-        keys = db.column(sql, json_list(evidence.claims))
+    bring_up_to_date(db, policies, day)
+    note_uses(db, policies, Uses(db).earlier(day, leaving_out="old_actions"))
+    sql = "DELETE FROM old_actions WHERE id IN (SELECT action FROM used_claims) RETURNING id"
+    while consulted := db.column(sql):
+        note_uses(db, policies, Uses(db).by_day(consulted))
 
 
 def confirm_unchanged(db: Database, before: datetime) -> None:

@@ -5,14 +5,16 @@ from datetime import datetime
 
 import msgspec
 
+from auditor.claims.action_try import LATE
 from auditor.integrity.removal.prunable import Prunable, confirm_unchanged
 from auditor.model.claims import NO_CHECK, AgentReport, Claim
 from auditor.model.evidence import MatchKind
 from auditor.model.time import ALWAYS, EPOCH, Period, from_micros, iso, to_micros
 from auditor.store.database import Database, to_json
-from auditor.store.pruned import PRUNED_AGENT, PRUNED_ID, PRUNED_MARK, record_hash, report_hash
+from auditor.store.pruned import PRUNED_AGENT, PRUNED_ID, PRUNED_MARK, Pruned, record_hash
 from auditor.store.removals import Removal, removing
 from auditor.store.schema import DERIVED_TABLES, our_tables
+from auditor.store.uses import Uses
 
 _REPORT = msgspec.json.Decoder(AgentReport)
 _OF_OLD_ACTIONS = "SELECT action_id, agent FROM old_actions CROSS JOIN actions USING (id)"
@@ -24,20 +26,25 @@ def prune(db: Database, chosen: Prunable, reason: str, by: str, now: datetime) -
     db.execute("PRAGMA secure_delete = ON")
     with removing(db, Removal("prune", iso(now), reason, by, iso(chosen.before))):
         confirm_unchanged(db, chosen.before)
-        _remember_reports_and_matches(db)
-        _remember_periods(db, chosen, now)
+        Pruned(db).remember_reports(_old_reports(db, chosen.before))
+        _remember_matches(db)
+        _remember_periods(db, chosen.before, now)
         _delete_records(db, chosen.before)
         _delete_findings(db, chosen.before)
         _reduce_actions(db)
+        _delete_unused_texts(db)
 
 
-def _remember_reports_and_matches(db: Database) -> None:
-    db.create_function("report_hash", 1, lambda report: report_hash(_REPORT.decode(report)))
+def _old_reports(db: Database, before: datetime) -> Iterator[tuple[AgentReport, Period]]:
+    """The server and an agent's own log may give one report different times."""
+    sql = "SELECT report FROM old_reports CROSS JOIN full_ledger USING (id) WHERE origin != 'typed'"
+    for (stored,) in db.execute(sql):
+        report = _REPORT.decode(stored)
+        yield report, Period(report.at - LATE, min(report.at + LATE, before))
+
+
+def _remember_matches(db: Database) -> None:
     db.create_function("record_hash", 1, record_hash)
-    db.execute(
-        "INSERT OR IGNORE INTO pruned_reports SELECT report_hash(report) AS hash FROM old_reports"
-        " CROSS JOIN full_ledger USING (id) WHERE origin != 'typed' ORDER BY hash"
-    )
     db.execute(
         "INSERT INTO pruned_records SELECT stream, record_hash(r.id) AS hash,"
         f" strength = {MatchKind.EXCLUSIVE:d} AS claimed FROM old_actions CROSS JOIN actions a"
@@ -66,9 +73,9 @@ def _bare_claim(action_id: str, span: Period) -> str:
     return to_json(claim)
 
 
-def _remember_periods(db: Database, chosen: Prunable, now: datetime) -> None:
+def _remember_periods(db: Database, before: datetime, now: datetime) -> None:
     for stream in db.column("SELECT DISTINCT stream FROM old_records JOIN records USING (row)"):
-        for hole in chosen.windows[stream].holes(Period(ALWAYS.start, chosen.before)):
+        for hole in Uses(db).periods(stream).holes(Period(ALWAYS.start, before)):
             period = stream, *map(to_micros, hole)
             within = "stream = ? AND start >= ? AND end <= ?"
             db.execute(f"DELETE FROM pruned_periods WHERE {within}", period)
@@ -88,7 +95,7 @@ def _delete_records(db: Database, before: datetime) -> None:
     db.execute("DELETE FROM records WHERE row IN old_records")
     db.execute(
         "DELETE FROM coverage AS c WHERE key != '' AND start < ? AND NOT EXISTS (SELECT 1"
-        " FROM kept_keys WHERE (stream, key, value) = (+c.stream, +c.key, +c.value))",
+        " FROM used_keys WHERE (stream, key, value) = (c.stream, c.key, c.value))",
         (to_micros(before),),
     )
 
@@ -110,6 +117,12 @@ def _delete_findings(db: Database, before: datetime) -> None:
         " AND id < (SELECT max(id) FROM incidents)",
         (to_micros(before),),
     )
+
+
+def _delete_unused_texts(db: Database) -> None:
+    uses = ("wording_id FROM history", "pins_id FROM history", "pins_id FROM actions")
+    unused = " EXCEPT SELECT ".join(("id FROM shared_texts", "terms_id FROM actions", *uses))
+    db.execute(f"DELETE FROM shared_texts WHERE id IN (SELECT {unused})")
 
 
 def _reduce_actions(db: Database) -> None:

@@ -3,38 +3,60 @@
 import sqlite3
 from collections import defaultdict
 from collections.abc import Collection
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple
 
 from auditor.model.erasure import Eraser, may_hold
 from auditor.model.errors import UsageError
-from auditor.store import links
+from auditor.store import links, wordings
 from auditor.store.chain import pack
 from auditor.store.database import Database, quoted
 
 # Here two rows that have become the same are one.
-_MERGED = ("coverage", "record_keys")
+_MERGED = ("coverage", "record_keys", "used_keys")
+
+
+class _Found(NamedTuple):
+    rows: int
+    condition: str  # the SQL that chooses them
 
 
 class Rewriting:
-    """Tables are found in the schema, so those of later versions and of users are covered too."""
+    """Tables are found in the schema, so those of later versions and of users are covered too.
+
+    A table is searched once, when it is first asked about. It must gain no rows after that.
+    """
 
     def __init__(self, db: Database, texts: Collection[str], erase: Eraser) -> None:
         """`texts` are folded. Nothing is changed before `rewrite_tables` is called."""
         self._db, self._texts, self._erase = db, texts, erase
         db.create_function("holds_erased", -1, self._holds, deterministic=True)
         db.create_function("erased", 1, self.erased, deterministic=True)
+        db.create_function("erased_wording", 1, self._erased_wording, deterministic=True)
         self._columns = _text_columns(db)
-        self.rows = {  # by table, how many hold a text
-            table: count
-            for table in self._columns
-            if (count := db.value(f"SELECT count(*) {self._rows_of(table)}"))
-        }
+        self._found = cache(self._search)
 
-    def _rows_of(self, table: str) -> str:
-        return f"FROM main.{quoted(table)} WHERE {self._condition(table)}"
+    def count(self, table: str) -> int:
+        """How many of its rows hold a text."""
+        return self._found(table).rows
 
-    def _condition(self, table: str) -> str:
-        return f"holds_erased({', '.join(self._columns[table])})"
+    def counts(self) -> dict[str, int]:
+        return {table: self.count(table) for table in self._columns if self.count(table)}
+
+    def select(self, table: str, columns: str) -> str:
+        """The query for the rows that hold a text."""
+        return f"SELECT {columns} FROM main.{quoted(table)} WHERE {self._found(table).condition}"
+
+    def _search(self, table: str) -> _Found:
+        condition = f"holds_erased({', '.join(self._columns[table])})"
+        if table == "shared_texts":
+            condition = "erased_wording(text) != text"
+        rows = f"FROM main.{quoted(table)} WHERE {condition}"
+        if self._db.exists("pragma_table_list(?) WHERE schema = 'main' AND wr", table):
+            count = self._db.value(f"SELECT count(*) {rows}")
+            return _Found(count, condition if count else "false")
+        ids = self._db.column(f"SELECT _rowid_ {rows}")
+        return _Found(len(ids), f"_rowid_ IN ({', '.join(map(str, ids))})")
 
     def _holds(self, *values: object) -> bool:
         texts = [value for value in values if isinstance(value, str)]
@@ -45,15 +67,20 @@ class Rewriting:
             return self._erase(value)
         return value
 
+    def _erased_wording(self, text: str) -> str:
+        return wordings.with_each_text(text, self.erased) if may_hold(text, self._texts) else text
+
     def rewrite_tables(self) -> None:
+        tables = self.counts()
         with self._db.without_triggers():  # one would keep each record's text as an earlier version
-            for table in self.rows:
-                changes = ", ".join(f"{name} = erased({name})" for name in self._columns[table])
+            for table in tables:
+                erased = "erased_wording" if table == "shared_texts" else "erased"
+                changes = ", ".join(f"{name} = {erased}({name})" for name in self._columns[table])
                 update = "UPDATE OR REPLACE" if table in _MERGED else "UPDATE"
                 try:
                     self._db.execute(
                         f"{update} main.{quoted(table)} SET {changes}"
-                        f" WHERE {self._condition(table)}"
+                        f" WHERE {self._found(table).condition}"
                     )
                 except sqlite3.IntegrityError as error:
                     raise UsageError(

@@ -20,8 +20,14 @@ CREATE TABLE erased_texts (
 -- been erased, or it is all that is left of a pruned action.
 ALTER TABLE actions ADD COLUMN frozen INTEGER NOT NULL DEFAULT 0;
 
--- A hash of each pruned report, so that an old log does not bring it back.
-CREATE TABLE pruned_reports (hash INTEGER PRIMARY KEY) STRICT;
+-- A hash of each pruned report's agent and id, and the times at which a report with those is taken
+-- to be of the same action. So an old log does not bring it back.
+CREATE TABLE pruned_reports (
+    hash  INTEGER NOT NULL,
+    start INTEGER NOT NULL,
+    end   INTEGER NOT NULL,
+    PRIMARY KEY (hash, start, end)
+) STRICT, WITHOUT ROWID;
 
 -- A hash of the id of each record that a pruned action accounted for, or that a pruned finding
 -- showed to be unreported.
