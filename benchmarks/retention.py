@@ -7,7 +7,7 @@ from benchmarks.quiet import TONIGHT, night
 from tests.harness import DAY
 from tests.support import STRIPE_FOOTPRINT, Support, paid_back
 
-NIGHTS = 4
+NIGHTS = 5
 
 
 def claim(support, number, at):
@@ -31,21 +31,23 @@ def keeping(count):
 
         support.settings = STRIPE_FOOTPRINT
         first, *later = year(support, count)
-        night(f"{count:,} refunds over a year: the first run", support, 4, first)
+        night(f"{count:,} refunds over a year: the first run", support, 5, first)
         [(head,)] = support.sql("SELECT hash FROM chain ORDER BY id DESC LIMIT 1")
         then("verify")
         then("backup", "copies")
-        night("a night, with that day's claims", support, 3, later[0])
+        night("a night, with that day's claims", support, 4, later[0])
         then("verify", "--head", head, "--only-new", label="`verify --only-new`")
         then("backup", "copies", "--only-new")
+        erase, refund = ("erase", "--reason", "asked", "--yes"), first[600]["refund"]
+        copy = min(support.folder.glob("copies/*.db"))
+        then(*erase, refund, "--db", copy, label="a first `erase` of an id in the evidence")
         support.top_settings = 'retention = "365d"\n'
-        night("the first night with `retention`", support, 2, later[1])
-        night("the next, which prunes a day", support, 1, later[2])
-        support.top_settings = ""
-        erase = "erase", "--reason", "asked", "--yes"
+        night("the first night with `retention`", support, 3, later[1])
+        night("the second", support, 2, later[2])
+        night("the third", support, 1, later[3])
         then(*erase, "Ann Lee500", "ann500@people.test", label="`erase` of a name and an address")
-        then(*erase, first[600]["refund"], label="`erase` of an id that is in the evidence")
-        night("a night after those", support, 0, later[3])
+        then(*erase, refund, label="a later `erase` of an id in the evidence")
+        night("a night after those", support, 0, later[4])
         then("prune", "--before", "180d", "--yes")
         then("verify")
 

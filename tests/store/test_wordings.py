@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from auditor.model.erasure import Eraser, folded
 from auditor.model.findings import RuleResult
 from auditor.store import shared_texts, wordings
 from auditor.store.database import connect, to_json
@@ -124,3 +125,18 @@ def test_a_text_is_stored_again_only_once_it_is_no_longer_among_the_latest():
         ids = [texts.id_of(str(number)) for number in range(shared_texts._LATEST + 1)]
         assert SharedTexts(db).id_of("1") == ids[1]
         assert SharedTexts(db).id_of("0") == ids[-1] + 1
+
+
+PERSONAL = [*PIECES, "Nancy", "ancy", "Zoë", "Lee", "Zoë Lee", "example.com"]
+personal_texts = st.lists(st.sampled_from(PERSONAL), max_size=5).map(" ".join) | st.just("\nancy")
+
+
+@given(personal_texts, personal_texts, personal_texts)
+def test_erasing_a_wording_and_its_values_is_erasing_the_results(message, expected, id):
+    wanted = dict.fromkeys(map(folded, ("Nancy", "Zoë Lee", "zoë@example.com", "Lee expected")), 1)
+    erase = Eraser(set(map(len, wanted)), wanted.get, lambda _: "x")
+    cited = (f"stripe:refund:{id}",)
+    rules = [RuleResult("refund", "effect", "held", message, expected, "none", cited)]
+    wording, values = wordings.Splitter().split(rules)
+    erased = wordings.filled(wordings.with_each_text(wording, erase), erase(values))
+    assert to_json(erased) == erase(to_json(rules))

@@ -31,6 +31,8 @@ def prune(db: Database, chosen: Prunable, reason: str, by: str, now: datetime) -
         _remember_periods(db, chosen.before, now)
         _delete_records(db, chosen.before)
         _delete_findings(db, chosen.before)
+        _delete_incidents(db, chosen.before)
+        _delete_rejections(db, chosen.before)
         _reduce_actions(db)
         _delete_unused_texts(db)
 
@@ -111,10 +113,24 @@ def _delete_findings(db: Database, before: datetime) -> None:
         "DELETE FROM announced WHERE key GLOB 'fail:*'"
         " AND CAST(substr(key, 6) AS INTEGER) IN old_actions"
     )
-    # The last incident stays, so that its number is not given to another.
+
+
+def _delete_incidents(db: Database, before: datetime) -> None:
+    """The last one stays without its text, so that its number is not given to another."""
+    old, last = "max(resolved_at, last_at) < ?1", "(SELECT max(id) FROM incidents)"
+    db.execute(f"DELETE FROM incidents WHERE {old} AND id < {last}", (to_micros(before),))
     db.execute(
-        "DELETE FROM incidents WHERE max(resolved_at, last_at) < ?"
-        " AND id < (SELECT max(id) FROM incidents)",
+        "UPDATE incidents SET key = ?2, action_id = ?2, summary = ?2, resolved_by = ?2,"
+        f" probe = NULL, note = NULL WHERE {old}",
+        (to_micros(before), PRUNED_ID),
+    )
+
+
+def _delete_rejections(db: Database, before: datetime) -> None:
+    """A run keeps the number of its rejected rows, but not the causes, which may quote them."""
+    db.execute(
+        "UPDATE runs SET summary = json_set(summary, '$.rejected', json_array())"
+        " WHERE started_at < ? AND json_array_length(summary, '$.rejected')",
         (to_micros(before),),
     )
 

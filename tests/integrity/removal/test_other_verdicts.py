@@ -42,6 +42,34 @@ def test_pruning_changes_no_other_verdict(line):
 
 
 @pytest.mark.parametrize("line", LINES)
+def test_pruning_day_by_day_keeps_all_that_pruning_at_once_would(line):
+    """Each pruning but the first relies on what earlier ones noted about the remaining findings."""
+    with built(line, seed=3, count=30, days=4) as (world, actions):
+        *_, last = nights = nights_of(actions)
+        review = "review", "--verdict", "FAIL", "--decision", "accepted", "--reason", "seen"
+        first = min(action.at for action in actions)
+
+        def prune(before, now):
+            assert world.cli("prune", "--before", before.isoformat(), "--yes", now=now).code == 0
+            named = ("row FROM records", "id FROM actions", "stream, key, value FROM coverage")
+            return [set(world.sql(f"SELECT {each}")) for each in named]
+
+        for since, night in pairwise([None, *nights[1:]]):
+            world.run(rows_of(actions, night, since), now=night)
+            prune(first, night)
+        world.cli(*review, now=last)
+        for before in (first + DAY, first + 2 * DAY, first + 3 * DAY):
+            database = saved(world)
+            for table in ("uses_noted", "used_records", "used_claims", "used_keys", "used_periods"):
+                world.sql(f"DELETE FROM {table}")
+            needed = prune(before, last)
+            restore(world, database)
+            assert all(map(set.issubset, needed, prune(before, last)))
+        assert len(standing(world)) < len(actions)
+        world.prove_each()
+
+
+@pytest.mark.parametrize("line", LINES)
 def test_erasing_changes_no_verdict(line):
     """The texts are values from claims and from records, which is where erasing does most harm."""
     with built(line, seed=2, count=30, days=3) as (world, actions):
@@ -61,7 +89,10 @@ def test_erasing_changes_no_verdict(line):
 
         def go_through_it_all_again():
             world.run(rows, now=night + MINUTE)
-            return by_key()
+            after_a_night = by_key()
+            world.run(rows, "--full", now=night + 2 * MINUTE)
+            world.rejudge("--since", "99d", "--reason", "again", now=night + 3 * MINUTE)
+            return after_a_night, by_key()
 
         database, before = saved(world), by_key()
         expected = go_through_it_all_again()

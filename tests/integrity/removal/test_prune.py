@@ -1,8 +1,10 @@
 from contextlib import closing
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
+from auditor.integrity.bundle import watched_workspace
 from auditor.store.database import connect
 from tests.accuracy.month import standing
 from tests.harness import DAY, HOUR, MINUTE, NIGHT, T0, invoke
@@ -64,6 +66,23 @@ def test_an_old_log_brings_nothing_back_and_no_record_becomes_unreported(old):
     assert result.summary["new_reports"] == 0
     assert "Reports that were pruned, and so were passed over: 2." in result.summary["notes"]
     assert outcomes(old) == before
+    old.prove()
+
+
+def test_a_log_that_dates_a_pruned_report_differently_does_not_bring_it_back(old):
+    prune(old, LATER)
+    logged = old.claims[0] | {"at": (T0 + HOUR).isoformat()}
+    reused = paid_back("honest", *old.pay_back(T0 + DAY), at=T0 + DAY)
+    result = old.run([logged, reused], now=LATER + DAY)
+    assert result.summary["new_reports"] == 1
+    assert result["honest"].verdict == "PASS"
+
+
+def test_a_record_whose_id_is_erased_after_it_was_pruned_does_not_become_unreported(old):
+    old.cli("review", "--verdict", "FAIL", "--decision", "accepted", "--reason", "agreed")
+    prune(old, LATER)
+    assert old.cli("erase", old.refunds["honest"].id, "--reason", "asked", "--yes").code == 0
+    assert old.run([], "--since", (T0 - DAY).isoformat(), now=LATER + DAY).findings == {}
     old.prove()
 
 
@@ -158,3 +177,16 @@ def test_the_retention_setting_prunes_each_night(old):
     assert old.sql("SELECT by, reason FROM removals") == [("auditor run", "retention is 90 days")]
     assert old.cli("verify", "--head", old.head).code == 0
     assert run("0d", LATER).code == 2
+
+
+def test_retention_does_not_judge_the_remaining_findings_every_night(support, monkeypatch):
+    times = [T0 + n * DAY for n in range(20)]
+    claims = [paid_back(f"r{n}", *support.pay_back(at), at) for n, at in enumerate(times)]
+    support.run(claims, now=T0 + 60 * DAY)
+    support.top_settings = 'retention = "60d"\n'
+    judge = Mock(wraps=watched_workspace.judge)
+    monkeypatch.setattr(watched_workspace, "judge", judge)
+    for days in (61, 62, 63):
+        support.run(now=T0 + days * DAY)
+        assert (len(standing(support)), judge.call_count) == (80 - days, 19)
+    support.prove()
