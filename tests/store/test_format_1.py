@@ -104,6 +104,18 @@ def test_a_run_carries_on_from_an_old_database(old):
     assert old.sql("SELECT review FROM findings WHERE action_id = 'big'") == [("accepted",)]
 
 
+def test_what_it_confirmed_stays_closed_until_the_upgrade_step(old):
+    def is_open():
+        return "big" in old.cli("findings", "--review=open", "--format=json").findings
+
+    old.sql("UPDATE findings SET review = 'confirmed' WHERE action_id = 'big'")
+    assert not is_open()
+    old.run(now=LATER)
+    assert not is_open()
+    old.cli("review", "--review=confirmed", "--decision=confirmed", "--reason=unpaid", now=LATER)
+    assert is_open()
+
+
 def test_backups_carry_on_across_the_migration(old):
     assert old.cli("backup", "copies").code == 0
     old.migrate()
