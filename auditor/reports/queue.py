@@ -27,8 +27,9 @@ def queue_page(db: Database, chosen: FindingFilter, limit: int, offset: int = 0)
     chosen = findings.listed(chosen)
     followers = events.followers(chosen)
     leading = chosen & ~FindingFilter.of_names(followers) if followers else chosen
+    total = findings.total(chosen) - len(followers)
     items = [
         QueueItem(f, events.others(f, MOST_RELATED), len(events.members(f.name)) - 1)
-        for f in findings.select(leading, limit, offset)
+        for f in findings.page(leading, limit, offset, total)
     ]
-    return QueuePage(items, findings.total(chosen) - len(followers))
+    return QueuePage(items, total)

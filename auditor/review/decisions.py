@@ -58,7 +58,7 @@ def record_review(
     assignee = request.assignee and person(db, request.assignee, configured_agents)
     actions, reviews, at, decision = Actions(db), Reviews(db), iso(now), request.decision
     with db.transaction():
-        names = set(Findings(db).names(chosen & _eligible(decision, only_open)))
+        names = set(Findings(db).names(chosen & eligible(decision, only_open)))
         related = set() if decision == "void" else _related(db, names, decision)
         recorded = Recorded(len(names) + len(related), len(related))
         for finding in () if dry_run else _findings(db, sorted(names | related)):
@@ -90,7 +90,7 @@ def _validate(request: ReviewRequest) -> None:
         raise UsageError("give a decision, an assignee or a comment")
 
 
-def _eligible(decision: Decision | None, only_open: bool) -> FindingFilter:
+def eligible(decision: Decision | None, only_open: bool) -> FindingFilter:
     if decision == "void":  # A claim can be void whatever its verdict, but a swept record has none.
         return ~FROM_SWEEP
     if decision == "reopened":  # A void claim is restored only if it is asked for.
@@ -105,8 +105,8 @@ def _related(db: Database, names: set[ActionName], decision: Decision | None) ->
     for some, state in ((closed, ~VOID), (names - closed, OPEN)):
         members = {event[0]: event for event in map(events.members, some)}.values()
         others = {name for event in members for name in event} - names
-        eligible = REVIEWED & ~VOID if decision == "reopened" else state
-        related.update(findings.names(FindingFilter.of_names(others) & eligible))
+        wanted = REVIEWED & ~VOID if decision == "reopened" else state
+        related.update(findings.names(FindingFilter.of_names(others) & wanted))
     return related
 
 

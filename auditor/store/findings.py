@@ -25,6 +25,7 @@ from auditor.store.database import ONE_ACTION, Database, Queries, json_list, to_
 from auditor.store.filters import NOT_CLOSED, OF_FINDING, UNREVIEWED, FindingFilter
 from auditor.store.shared_texts import SharedTexts
 
+_MOST_SORTED = 20_000
 _JSON_COLUMNS = ("flagged", "notes")
 _PLAIN_COLUMNS = tuple(column for column in COLUMNS if column not in _JSON_COLUMNS)
 _VALUES = attrgetter(*_PLAIN_COLUMNS)
@@ -60,10 +61,25 @@ class Findings(Queries):
         self, chosen: FindingFilter, limit: int | None = None, offset: int = 0
     ) -> Iterator[Finding]:
         """Yield the findings worst first. Only rowids are sorted, so that a long list streams."""
+        return self._worst_first("", chosen, -1 if limit is None else limit, offset)
+
+    def page(self, chosen: FindingFilter, limit: int, offset: int, total: int) -> Iterator[Finding]:
+        """Like `select`, for findings that have been counted, as SQLite guesses their number badly.
+
+        A few are quickest to sort, and many are quickest to pick from the index that is in order.
+        """
+        if total > _MOST_SORTED:
+            return self._worst_first("INDEXED BY findings_worst_first", chosen, limit, offset)
+        rows = f"rowid IN (SELECT rowid FROM findings WHERE {chosen.where})"
+        return self._worst_first("NOT INDEXED", FindingFilter(rows, chosen.values), limit, offset)
+
+    def _worst_first(
+        self, index: str, chosen: FindingFilter, limit: int, offset: int
+    ) -> Iterator[Finding]:
         rows = self._db.execute(
-            f"SELECT rowid FROM findings WHERE {chosen.where} ORDER BY {_WORST_FIRST}"
+            f"SELECT rowid FROM findings {index} WHERE {chosen.where} ORDER BY {_WORST_FIRST}"
             " LIMIT ? OFFSET ?",
-            (*chosen.values, -1 if limit is None else limit, offset),
+            (*chosen.values, limit, offset),
         )
         while batch := rows.fetchmany(500):
             found = self._db.execute(

@@ -12,7 +12,7 @@ from auditor.store.database import Database
 from auditor.store.filters import NEEDS_ATTENTION, OPEN, FindingFilter
 
 T = TypeVar("T")
-_KIND = "verdict, review, stale, agent, check_name, claim, first_run"  # as in findings_by_kind
+KIND = "verdict, review, stale, agent, check_name, claim, first_run"  # as in findings_by_kind
 
 # Each action's latest change from FAIL to something else. A withdrawn action has no row in
 # `findings`, so the columns that a filter may use come from its claim.
@@ -102,7 +102,7 @@ def by_agent(db: Database, chosen: FindingFilter, since_run: int) -> list[AgentF
     for agent, check, verdict, claim, needs_attention, is_new, count in db.execute(
         f"SELECT agent, check_name, verdict, claim, {NEEDS_ATTENTION.where}, first_run >= ?,"
         f" count(*) FROM findings WHERE {where}"
-        f" GROUP BY {_KIND}",
+        f" GROUP BY {KIND}",
         (since_run, *values),
     ):
         if (agent, check) not in figures:
@@ -144,7 +144,7 @@ def verdicts_by_day(db: Database, chosen: FindingFilter) -> dict[date, dict[Verd
     days: dict[date, dict[Verdict, int]] = {}
     for day, verdict, number in db.execute(
         "SELECT substr(acted_at, 1, 10), verdict, count(*) FROM findings"
-        f" WHERE {chosen.where} GROUP BY {_KIND}, 1",
+        f" WHERE {chosen.where} GROUP BY {KIND}, 1",
         chosen.values,
     ):
         counts = days.setdefault(date.fromisoformat(day), {})

@@ -1,12 +1,14 @@
 """Counting verdicts by day, and by an extra field of the claims."""
 
 from collections import Counter, defaultdict
-from datetime import date
+from datetime import date, datetime
 
 from auditor.model.findings import Verdict
+from auditor.model.time import ALWAYS, from_micros, to_micros
 from auditor.store.database import Database, to_json
 from auditor.store.filters import FindingFilter
 from auditor.store.search import AS_TEXT, FIELD_VALUE
+from auditor.store.statistics import KIND
 
 # The extra fields of the latest reports, which are enough to suggest names and values from.
 _LATEST = "(SELECT extra FROM ledger ORDER BY id DESC LIMIT 2000), json_each(extra)"
@@ -17,16 +19,24 @@ def verdicts_by_value(
 ) -> dict[str, dict[date, Counter[Verdict]]]:
     """By the field's value, which is empty where the reports lack it, and then by day."""
     value, values = {"agent": "agent", "check": "check_name"}.get(field), chosen.values
+    groups = f"{KIND}, 2"  # These need no sorting.
     if value is None:
-        value, values = FIELD_VALUE, (field, *values)
+        value, values, groups = FIELD_VALUE, (field, *values), "1, 2, 3"
     counts: dict[str, dict[date, Counter[Verdict]]] = defaultdict(lambda: defaultdict(Counter))
     for text, day, verdict, number in db.execute(
         f"SELECT {value}, substr(acted_at, 1, 10), verdict, count(*) FROM findings"
-        f" WHERE {chosen.where} GROUP BY 1, 2, 3",
+        f" WHERE {chosen.where} GROUP BY {groups}",
         values,
     ):
-        counts[text][date.fromisoformat(day)][verdict] = number
+        counts[text][date.fromisoformat(day)][verdict] += number
     return counts
+
+
+def start_of_latest(db: Database, count: int, until: datetime | None) -> datetime | None:
+    """The time from which there are this many actions, or None if there are not that many."""
+    sql = "SELECT at FROM actions WHERE at < ? ORDER BY at DESC LIMIT 1 OFFSET ?"
+    found = db.column(sql, to_micros(until or ALWAYS.end), count)
+    return from_micros(found[0]) if found else None
 
 
 def field_names(db: Database) -> list[str]:

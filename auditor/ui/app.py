@@ -89,7 +89,7 @@ def _signed_in(site: Site, page: Page) -> Callable[..., Response]:
         request: Request, given: Annotated[QueryParams, Depends(query_or_form)]
     ) -> Response:
         if not (reviewer := site.access.reviewer_of(request)):
-            return ask_to_sign_in(site, request)
+            return ask_to_sign_in(site, request, given)
         with closing(connect(site.path, create=False)) as db:
             if request.method == "GET":
                 db.begin_reading()

@@ -31,10 +31,10 @@ class Notice(NamedTuple):
     is_problem: bool = False
 
     @classmethod
-    def too_late(cls, error: Exception, reason: str) -> "Notice":
-        """Someone else has decided first."""
-        typed = [f"Your reason was: {reason}"] if reason else []
-        return cls([f"Nothing was recorded. {sentence(error)}", *typed], is_problem=True)
+    def not_recorded(cls, why: object, text: str | None = None) -> "Notice":
+        """It repeats the text that was typed, for a page that cannot give its form back."""
+        typed = [f"You wrote: {text}"] if text else []
+        return cls([f"Nothing was recorded. {sentence(why)}", *typed], is_problem=True)
 
 
 class Paging(NamedTuple):

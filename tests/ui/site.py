@@ -6,7 +6,13 @@ import re
 from contextlib import ExitStack
 
 import httpx
+from fastapi.testclient import TestClient
 
+from auditor.config.settings import Settings
+from auditor.config.settings_file import SettingsFile
+from auditor.host import Host
+from auditor.ui.access import Access
+from auditor.ui.app import create_app
 from tests.forking import fork
 from tests.serving import serve, token
 
@@ -67,6 +73,17 @@ class Site(ExitStack):
         if name:
             client.post("/sign-in", data={"token": token(name)}).raise_for_status()
         return client
+
+
+def in_process(harness, clock):
+    """A signed-in client of the pages in this process, for a test that moves the clock."""
+    harness.settings += TEAM
+    harness.write_settings()
+    host, settings = Host(clock, TOKENS), Settings.load(SettingsFile.read(harness.config), TOKENS)
+    app = create_app(harness.db, settings, host, Access(settings, host, "user"), "127.0.0.1")
+    client = TestClient(app, "http://127.0.0.1", headers={"Origin": "http://127.0.0.1"})
+    client.post("/sign-in", data={"token": token("Risk")})
+    return client
 
 
 def decide(client, action_id, decision, text="looked into", form=None, **fields):

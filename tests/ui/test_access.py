@@ -4,18 +4,14 @@ import getpass
 from contextlib import closing
 
 import pytest
-from fastapi.testclient import TestClient
 
-from auditor.config.settings import Settings
-from auditor.config.settings_file import SettingsFile
-from auditor.host import Host
 from auditor.store.database import connect
-from auditor.ui.access import SESSION_LASTS, Access
-from auditor.ui.app import ROUTES, create_app
+from auditor.ui.access import SESSION_LASTS
+from auditor.ui.app import ROUTES
 from tests.harness import NIGHT, SECOND
 from tests.serving import token
 from tests.support import AGENT
-from tests.ui.site import TEAM, TOKENS, decide, fields_of, text_of
+from tests.ui.site import TEAM, TOKENS, decide, fields_of, in_process, text_of
 
 AGENTS_TOKEN = f'[agents.{AGENT}]\ntoken_env = "AGENT"\n'
 ENVIRON = TOKENS | {"AGENT": token(AGENT), "AUDITOR_METRICS_TOKEN": token("metrics")}
@@ -70,6 +66,8 @@ def test_signing_in_returns_to_the_page_and_signing_out_ends_the_session(site):
     client.post("/sign-out")
     client.cookies.update(cookies)
     assert client.get("/").status_code == 401
+    late = decide(client, None, "resolved", "A long reason.", fields_of(page))
+    assert "You are not signed in. You wrote: A long reason." in text_of(late)
 
 
 @pytest.mark.parametrize("then", ["//example.test/", "/\\example.test", "https://example.test"])
@@ -80,14 +78,8 @@ def test_a_form_cannot_lead_to_another_site(site, then):
 
 
 def test_a_session_ends(night):
-    night.settings += TEAM
-    night.write_settings()
     times = [NIGHT]
-    host = Host(lambda: times[-1], TOKENS)
-    settings = Settings.load(SettingsFile.read(night.config), TOKENS)
-    app = create_app(night.db, settings, host, Access(settings, host, "user"), "127.0.0.1")
-    client = TestClient(app, "http://127.0.0.1", headers={"Origin": "http://127.0.0.1"})
-    client.post("/sign-in", data={"token": token("Risk")})
+    client = in_process(night, lambda: times[-1])
     times.append(NIGHT + SESSION_LASTS - SECOND)
     assert client.get("/").status_code == 200
     times.append(NIGHT + SESSION_LASTS)

@@ -6,7 +6,7 @@ import re
 from tests.harness import DAY, NIGHT, T0
 from tests.support import STRIPE_FOOTPRINT, paid_back
 from tests.traces.chats import audit, chat, refund_call
-from tests.ui.site import fields_of, listed, text_of
+from tests.ui.site import fields_of, in_process, listed, text_of
 
 
 def test_the_queue_has_what_the_command_lists(night, finance):
@@ -93,6 +93,24 @@ def test_trends_compare_versions_and_lead_to_the_fails(support, start):
     assert "down from 50.0%" in text_of(finance.get("/trends?since=10d"))
 
 
+def test_a_page_that_reads_only_the_latest_claims_says_so_and_hides_no_fail(support, monkeypatch):
+    monkeypatch.setattr("auditor.ui.filters._MOST_READ", 1)
+    claims = [
+        paid_back(f"c{n}", *support.pay_back(at, 3000 if n else 4000), at, agent_version="v1")
+        for n, at in enumerate(T0 - days * DAY for days in (4, 3, 2, 1))
+    ]
+    support.run(claims)
+    client = in_process(support, lambda: NIGHT)
+    page = client.get("/?review=all&field=agent_version%3Dv1")
+    assert listed(page) == ["c0", "c3", "c2"]
+    assert "PASSes from before 2026-11-29 10:00 UTC are left out." in text_of(page)
+    assert len(listed(client.get(f"{page.url}&all_time=yes"))) == 4
+    page = client.get("/trends?by=agent_version")
+    assert "Actions from before 2026-11-29 10:00 UTC are left out." in text_of(page)
+    assert "v1 0.0% 2" in text_of(page)
+    assert "v1 25.0% 4" in text_of(client.get(f"{page.url}&all_time=yes"))
+
+
 def test_an_incomplete_run_shows_in_the_queue_and_among_the_runs(night, start):
     night.without("stripe")
     result = night.run([paid_back("unread", "re_unread"), {"check": "nosuch"}], now=NIGHT + 3 * DAY)
@@ -114,7 +132,7 @@ def test_the_first_decision_on_an_escalation_or_an_incident_stands(support, serv
     assert f"The action {denied} is denied." in text_of(finance.post("/escalations", data=form))
     late = risk.post("/escalations", data=form | {"decision": "approve", "reason": "It is safe."})
     assert late.status_code == 409
-    assert "Finance (own token) denied it. Your reason was: It is safe." in text_of(late)
+    assert "Finance (own token) denied it. You wrote: It is safe." in text_of(late)
     risk.post(
         "/escalations", data={"action": f"id={held}&agent=support-bot", "decision": "approve"}
     )

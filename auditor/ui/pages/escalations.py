@@ -33,6 +33,6 @@ def decide(visit: Visit) -> Response:
     try:
         decide_escalation(visit.db, id, agent, state, visit.now, visit.signature, reason or None)
     except UsageError as error:
-        visit.tell(Notice.too_late(error, reason))
+        visit.tell(Notice.not_recorded(error, reason))
         return show(visit, 409)
     return visit.redirect("/escalations", Notice([f"The action {id} is {state}."]))

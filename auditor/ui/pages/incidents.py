@@ -35,6 +35,6 @@ def resolve(visit: Visit) -> Response:
     try:
         resolve_incident(visit.db, id, visit.now, visit.signature, reason or None)
     except UsageError as error:
-        visit.tell(Notice.too_late(error, reason))
+        visit.tell(Notice.not_recorded(error, reason))
         return show(visit, 409)
     return visit.redirect("/incidents", Notice([f"Incident {id} is resolved."]))

@@ -10,7 +10,7 @@ from auditor.model.findings import DECISIONS, Decision
 from auditor.render.reviews import describe_recorded
 from auditor.reports.action_detail import ActionDetailReader
 from auditor.review.conflicts import as_comment, changed_unseen
-from auditor.review.decisions import ReviewRequest, record_review
+from auditor.review.decisions import ReviewRequest, eligible, record_review
 from auditor.review.selection import assignee_of, parse_words
 from auditor.store.actions import Actions
 from auditor.store.filters import FindingFilter
@@ -18,7 +18,7 @@ from auditor.store.findings import Findings
 from auditor.store.reviews import Reviews
 from auditor.store.revisions import Revision, current_revision
 from auditor.ui.filters import queue_filter, queue_values
-from auditor.ui.visit import PAGE_SIZE, Notice, Visit, sentence, whole_number
+from auditor.ui.visit import PAGE_SIZE, Notice, Visit, whole_number
 
 _HELD_BACK = (
     "What is listed below changed after your page was loaded, so your choice was not applied to"
@@ -39,8 +39,7 @@ def record(visit: Visit) -> Response:
             _record_for_list(visit) if "whole_list" in visit.given else _record_for_selection(visit)
         )
     except UsageError as error:
-        notice = Notice([f"Nothing was recorded. {sentence(error)}"], is_problem=True)
-        return _ask_again(visit, 400, notice, _selected(visit))
+        return _ask_again(visit, 400, Notice.not_recorded(error), _selected(visit))
 
 
 def _record_for_selection(visit: Visit) -> Response:
@@ -70,7 +69,8 @@ def _record_for_selection(visit: Visit) -> Response:
 def _record_for_list(visit: Visit) -> Response:
     """Every finding that fits the queue's filters, once the reviewer has seen their number."""
     request, query = _request(visit), QueryParams(visit.given.get("queue", ""))
-    chosen, only_open = queue_filter(query, visit.now), not queue_values(query)["review"]
+    only_open = not queue_values(query)["review"]
+    chosen = queue_filter(visit.db, query, visit.now) & eligible(request.decision, only_open)
     is_confirmed = "confirmed" in visit.given
     with visit.db.transaction():
         changed = changed_unseen(visit.db, chosen, _seen(visit), visit.reviewer.name)
@@ -80,7 +80,7 @@ def _record_for_list(visit: Visit) -> Response:
         lines.append(f"Left out, as they changed after your page was loaded: {len(changed):,}.")
     if is_confirmed:
         return _done(visit, lines)
-    return _ask_again(visit, 200, Notice(lines), FindingFilter.of_keys([]), confirming=True)
+    return _ask_again(visit, 200, Notice(lines), _selected(visit), confirming=True)
 
 
 def _request(visit: Visit) -> ReviewRequest:
@@ -98,7 +98,8 @@ def _request(visit: Visit) -> ReviewRequest:
 
 
 def _selected(visit: Visit) -> FindingFilter:
-    return FindingFilter.of_keys(map(whole_number, visit.given.getlist("finding")))
+    keys = [] if "whole_list" in visit.given else visit.given.getlist("finding")
+    return FindingFilter.of_keys(map(whole_number, keys))
 
 
 def _seen(visit: Visit) -> Revision:

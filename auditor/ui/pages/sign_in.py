@@ -25,7 +25,7 @@ def sign_in_routes(site: Site) -> APIRouter:
         what = (
             "the link that this server printed" if site.access.link_token else "a reviewer's token"
         )
-        return _form(site, then, 401, f"That is not {what}.")
+        return _form(site, then, 401, Notice([f"That is not {what}."], is_problem=True))
 
     @router.post("/sign-out")
     def sign_out(request: Request) -> Response:
@@ -36,18 +36,21 @@ def sign_in_routes(site: Site) -> APIRouter:
     return router
 
 
-def ask_to_sign_in(site: Site, request: Request) -> Response:
+def ask_to_sign_in(site: Site, request: Request, given: QueryParams) -> Response:
     if request.method == "POST":
-        return _form(site, "/", 401, "You are not signed in, so nothing was recorded.")
+        notice = Notice.not_recorded(
+            "you are not signed in", given.get("text") or given.get("reason")
+        )
+        return _form(site, given.get("back", "/"), 401, notice)
     return _form(site, f"{request.url.path}?{request.url.query}".rstrip("?"), 401)
 
 
-def _form(site: Site, then: str, status: int, problem: str | None = None) -> Response:
+def _form(site: Site, then: str, status: int, notice: Notice | None = None) -> Response:
     return site.render(
         "sign_in.html",
         status,
         then=then,
-        notice=Notice([problem], is_problem=True) if problem else None,
+        notice=notice,
         has_link=bool(site.access.link_token),
         has_tokens=bool(site.settings.reviewers),
     )

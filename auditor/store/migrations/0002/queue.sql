@@ -9,6 +9,7 @@ ALTER TABLE findings ADD COLUMN related TEXT;
 
 CREATE INDEX findings_assigned ON findings (assignee) WHERE assignee IS NOT NULL;
 CREATE INDEX findings_unresolved ON findings (verdict) WHERE unresolved;
+CREATE INDEX findings_stale ON findings (review) WHERE stale;
 CREATE INDEX findings_unassessed ON findings (verdict) WHERE verdict = 'FAIL' AND at_risk IS NULL;
 CREATE INDEX findings_related ON findings (related) WHERE related IS NOT NULL;
 CREATE INDEX findings_by_subject ON findings (subject);
