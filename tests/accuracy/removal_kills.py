@@ -12,11 +12,12 @@ from tests.store.test_format_1 import FACTS, LATER, PLAIN_DIGEST, Old
 
 POINTS = 40
 ROOMS = tuple(1024 * size for size in (0, 16, 32, 64, 128, 192, 256, 320, 384, 512, 640, 768, 1024))
-ERASED = "first-try"  # an action's id, and so a key in the links of format 1
+# An action's id, which is a key in the links of format 1, and a record's, which freezes a finding.
+ERASED = "first-try", "re_2KE0BJ9Y8m3DEXWYH5IDwxWF"
 COMMANDS = {
     "migration": ["findings"],
-    "erase": ["erase", ERASED, "--reason", "asked", "--yes"],
-    "prune": ["prune", "--before", "1d", "--yes"],
+    "erase": ["erase", *ERASED, "--reason", "asked", "--yes"],
+    "prune": ["prune", "--before", "1d", "--yes", "--out"],
 }
 
 
@@ -27,13 +28,16 @@ class _Command:
         world.restore()
         if name != "migration":
             world.migrate()
-        self.world, self.name, self.args, self.files = world, name, COMMANDS[name], saved(world)
+        self.world, self.name, self.files = world, name, saved(world)
+        self.bundle = world.folder / "pruned.jsonl"
+        self.args = [*COMMANDS[name], self.bundle] if name == "prune" else COMMANDS[name]
         self.before = standing(world)
         self.result, self.statements = self.run()
         self.after = standing(world)
 
     def run(self, **failure):
         restore(self.world, self.files)
+        self.bundle.unlink(missing_ok=True)
         return run_apart(self.world, self.args, LATER, **failure)
 
     def recover(self, score, *during):
@@ -44,11 +48,14 @@ class _Command:
         found = standing(world)
         score.require(found in (self.before, self.after), "lost", *during)
         if found != self.after:
+            self.bundle.unlink(missing_ok=True)
             again = world.cli(*self.args, now=LATER)
             score.require(again.code == 0, "differs", *during, again.err)
+        if self.name == "prune":
+            score.require(world.cli("verify", self.bundle).code == 0, "lost", *during)
         stored = world.stored_bytes()
         is_left = PLAIN_DIGEST.search(stored) or (
-            self.name == "erase" and ERASED.encode() in stored
+            self.name == "erase" and any(text.encode() in stored for text in ERASED)
         )
         score.require(standing(world) == self.after and not is_left, "differs", *during)
         self._verify(score, *during)
