@@ -40,7 +40,6 @@ PAGES = {
     "escalations": "/escalations",
     "runs": "/runs",
 }
-RUN_CLAIMS = 50_000
 
 
 def cpu_of(pid):
@@ -70,14 +69,14 @@ def print_times(title, times):
         print(f"| {label} | {len(loads)} | {figures} |", flush=True)
 
 
-def measure_pages(support):
-    claims = day_of_claims(support, RUN_CLAIMS, "new")
+def measure_pages(support, run_claims):
+    claims = day_of_claims(support, run_claims, "new")
     (support.folder / "new.jsonl").write_text("".join(json.dumps(row) + "\n" for row in claims))
     support.settings += TEAM
     support.write_settings()
     with Site(support.folder) as site:
         client, alone, beside = site.client("Finance"), {}, {}
-        for _ in range(5):
+        for _ in range(3):
             one_round(site, client, alone)
         print_times("Alone", alone)
         with subprocess.Popen(
@@ -90,12 +89,16 @@ def measure_pages(support):
             while run.poll() is None:
                 one_round(site, client, beside)
         assert run.returncode == 1
-        print_times(f"During a run of {RUN_CLAIMS:,} claims", beside)
+        print_times(f"During a run of {run_claims:,} claims", beside)
+        form = fields_of(client.get("/")) | {"whole_list": "on", "confirmed": "yes"}
+        form |= {"decision": "resolved", "text": "All put right."}
+        whole = timed(site, lambda: client.post("/review", data=form))
+        print_times("Once", {"resolving the whole queue": [whole]})
 
 
 def main():
     for size in (1000, 1_000_000):
         with open_world(Support, real_limits=False) as support:
             build(support, size)
-            print(f"{size:,} findings")
-            measure_pages(support)
+            print(f"{size:,} findings, at a load average of {os.getloadavg()[0]:.0f}")
+            measure_pages(support, size // 20)

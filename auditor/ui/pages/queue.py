@@ -63,7 +63,7 @@ def open_next(visit: Visit) -> Response:
     query, place = visit.given.get("queue", ""), visit.number("place")
     chosen = queue_filter(visit.db, QueryParams(query), visit.now)
     items = queue_page(visit.db, chosen, 2, place).items
-    left = visit.given.get("id"), visit.given.get("agent")
+    left = visit.given.get("id", ""), visit.given.get("agent", "")
     for step, item in enumerate(items):
         if left not in (finding.name for finding in (item.finding, *item.related)):
             return visit.redirect(address_of(item.finding, query, place + step))
