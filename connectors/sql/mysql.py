@@ -14,6 +14,7 @@ from auditor.model.errors import ReadError
 # By default a replica takes this long to notice that it has lost its primary, and reports no lag.
 _UNNOTICED_LAG = timedelta(seconds=60)
 _NEEDS_PRIVILEGE = 1227
+_SIGNS_OF_A_REPLICA = text("SELECT @@read_only OR @@gtid_slave_pos != ''")
 _GRANT = re.compile(r"GRANT (.+?) ON (\S+) TO ")
 _READING_RIGHTS = re.compile(
     r"SELECT|USAGE|SHOW .*|PROCESS|REPLICATION (CLIENT|SLAVE)|(SLAVE|REPLICA|BINLOG) MONITOR"
@@ -67,8 +68,8 @@ class Mysql(Dialect):
         except DBAPIError as error:
             if error.orig is None or error.orig.args[0] != _NEEDS_PRIVILEGE:
                 raise
-            signs = "@@read_only OR @@gtid_slave_pos != ''" if is_mariadb else "@@read_only"
-            if not connection.scalar(text(f"SELECT {signs}")):
+            # MySQL shows such an account no sign by which to tell a replica from a primary.
+            if is_mariadb and not connection.scalar(_SIGNS_OF_A_REPLICA):
                 return None
             privilege = "SLAVE MONITOR" if is_mariadb else "REPLICATION CLIENT"
             raise ReadError(

@@ -53,13 +53,13 @@ class CreditDatabase:
         names, values = ", ".join(rows[0]), ", ".join(f":{name}" for name in rows[0])
         self.execute(f"INSERT INTO credits ({names}) VALUES ({values})", list(rows))
 
-    def after_snapshot(self, monkeypatch, statement):
-        """Execute this between a run's taking its snapshot and its first read."""
+    def after_snapshot(self, monkeypatch, action):
+        """Call this between a run's taking its snapshot and its first read."""
         begin = Snapshot.begin
 
         def begin_and_execute(*args):
             as_of = begin(*args)
-            self.execute(statement)
+            action()
             return as_of
 
         monkeypatch.setattr(Snapshot, "begin", begin_and_execute)

@@ -12,7 +12,7 @@ from tests.harness import DAY, HOUR, MINUTE, NIGHT, PASS, T0, UNKNOWN
 class SqlContract(SqlNightsContract):
     def test_a_run_sees_one_snapshot(self, db, monkeypatch):
         db.create(credit("K1"))
-        db.after_snapshot(monkeypatch, "UPDATE credits SET amount = 99")
+        db.after_snapshot(monkeypatch, lambda: db.execute("UPDATE credits SET amount = 99"))
         assert db.run().only.outcome == PASS
         assert db.execute("SELECT amount FROM credits") == [(99,)]
 

@@ -46,7 +46,7 @@ def test_a_large_window_is_read_in_parts(db, monkeypatch):
 def test_a_run_does_not_hold_up_writers_outside_wal_mode(db, monkeypatch):
     db.execute("PRAGMA journal_mode = DELETE")
     db.create(credit("K1"))
-    db.after_snapshot(monkeypatch, "UPDATE credits SET amount = 99")
+    db.after_snapshot(monkeypatch, lambda: db.execute("UPDATE credits SET amount = 99"))
     assert db.run().only.outcome == PASS
     assert db.execute("SELECT amount FROM credits") == [(99,)]
 

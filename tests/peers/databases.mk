@@ -1,4 +1,4 @@
-PEERS += .venv/peers/databases
+PEERS += .venv/peers/databases .venv/peers/mysql
 
 # Debian's servers, and whatever libraries they lack here, are only unpacked, as installing them
 # starts services.
@@ -12,3 +12,7 @@ PEERS += .venv/peers/databases
 		{ echo "PostgreSQL and MariaDB come from Debian's packages; run apt-get update." >&2; exit 1; }
 	cd $@.new && for package in *.deb; do dpkg-deb -x $$package . && rm $$package; done
 	mv $@.new $@
+
+# Debian has no MySQL.
+.venv/peers/mysql:
+	micromamba create -q -y -p $(CURDIR)/$@ -c conda-forge mysql-server=8.4

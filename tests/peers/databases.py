@@ -1,4 +1,4 @@
-"""Real PostgreSQL and MariaDB servers, each in a temporary folder and on a loopback port."""
+"""Real PostgreSQL, MariaDB and MySQL servers, each in a temporary folder and on a loopback port."""
 
 import os
 import shutil
@@ -101,12 +101,26 @@ def mariadb(server_id=1):
         for name in ("system_tables", "performance_tables", "system_tables_data"):
             script += next(share.glob(f"*_{name}.sql")).read_text()
         _run(*start, "--bootstrap", folder=folder, input=script.encode())
-
-        def command(port):
-            address = "--bind-address=127.0.0.1", f"--port={port}", f"--socket={folder}/socket"
-            replication = f"--server-id={server_id}", "--log-bin=log"
-            return *start, *address, *replication, "--character-set-server=utf8mb4"
-
-        with _started(command, "mysql+pymysql://root", folder) as server:
-            server.execute(f"CREATE USER IF NOT EXISTS reader IDENTIFIED BY '{PASSWORD}'")
+        with _mysql_server(start, server_id, folder) as server:
             yield server
+
+
+@contextmanager
+def mysql(server_id=1):
+    with _folder() as folder:
+        start = [PEERS / "mysql/bin/mysqld", "--no-defaults", f"--datadir={folder}/data"]
+        _run(*start, "--initialize-insecure", folder=folder)
+        with _mysql_server([*start, "--mysqlx=OFF"], server_id, folder) as server:
+            yield server
+
+
+@contextmanager
+def _mysql_server(start, server_id, folder):
+    def command(port):
+        address = "--bind-address=127.0.0.1", f"--port={port}", f"--socket={folder}/socket"
+        replication = f"--server-id={server_id}", "--log-bin=log"
+        return *start, *address, *replication, "--character-set-server=utf8mb4"
+
+    with _started(command, "mysql+pymysql://root", folder) as server:
+        server.execute(f"CREATE USER IF NOT EXISTS reader IDENTIFIED BY '{PASSWORD}'")
+        yield server

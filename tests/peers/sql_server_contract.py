@@ -62,5 +62,5 @@ class SqlServerContract(SqlContract):
 
     def test_a_lost_connection_is_not_replaced(self, db, monkeypatch):
         db.create(credit("K1"))
-        db.after_snapshot(monkeypatch, self.end_connections)
+        db.after_snapshot(monkeypatch, lambda: self.end_connections(db))
         assert db.run().only.outcome == UNKNOWN

@@ -40,9 +40,11 @@ class TestPostgresql(SqlServerContract):
         "CREATE FUNCTION add_note() RETURNS int AS 'INSERT INTO notes VALUES (1) RETURNING 1'"
         " LANGUAGE sql"
     )
-    end_connections = (
-        "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE usename = 'reader'"
-    )
+
+    def end_connections(self, db):
+        db.execute(
+            "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE usename = 'reader'"
+        )
 
 
 def test_a_time_with_a_zone_ignores_the_sources_and_the_sessions(db):
