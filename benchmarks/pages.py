@@ -30,7 +30,7 @@ PAGES = {
     "every finding of an agent in a month": "/?review=all&agent=refunds-2&since=90d&until=60d",
     "every finding by an extra field": "/?review=all&field=agent_version%3Dv3",
     "the same, over all time": "/?review=all&field=agent_version%3Dv3&all_time=yes",
-    "a finding": "/finding?id=p1-7",
+    "a finding": "/finding?id=p1",
     "trends": "/trends",
     "trends by agent": "/trends?by=agent",
     "trends by an extra field": "/trends?by=agent_version",

@@ -28,13 +28,13 @@ _LOCAL_PATH = re.compile(r"/(?![/\\])[!-~]*")
 
 class Notice(NamedTuple):
     lines: Sequence[str]
-    is_problem: bool = False
+    is_warning: bool = False
 
     @classmethod
     def not_recorded(cls, why: object, text: str | None = None) -> "Notice":
         """It repeats the text that was typed, for a page that cannot give its form back."""
         typed = [f"You wrote: {text}"] if text else []
-        return cls([f"Nothing was recorded. {sentence(why)}", *typed], is_problem=True)
+        return cls([f"Nothing was recorded. {sentence(why)}", *typed], is_warning=True)
 
 
 class Paging(NamedTuple):

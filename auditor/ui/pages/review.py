@@ -63,7 +63,7 @@ def _record_for_selection(visit: Visit) -> Response:
         if comment := as_comment(request):
             _apply(visit, held_back, comment)
             lines.append("Your words are kept there as a comment.")
-        return _ask_again(visit, 409, Notice(lines, is_problem=True), held_back, has_changed=True)
+        return _ask_again(visit, 409, Notice(lines, is_warning=True), held_back, has_changed=True)
 
 
 def _record_for_list(visit: Visit) -> Response:
@@ -80,7 +80,7 @@ def _record_for_list(visit: Visit) -> Response:
         lines.append(f"Left out, as they changed after your page was loaded: {len(changed):,}.")
     if is_confirmed:
         return _done(visit, lines)
-    return _ask_again(visit, 200, Notice(lines), _selected(visit), confirming=True)
+    return _ask_again(visit, 200, Notice(lines, is_warning=True), _selected(visit), confirming=True)
 
 
 def _request(visit: Visit) -> ReviewRequest:

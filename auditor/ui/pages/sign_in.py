@@ -25,7 +25,7 @@ def sign_in_routes(site: Site) -> APIRouter:
         what = (
             "the link that this server printed" if site.access.link_token else "a reviewer's token"
         )
-        return _form(site, then, 401, Notice([f"That is not {what}."], is_problem=True))
+        return _form(site, then, 401, Notice([f"That is not {what}."], is_warning=True))
 
     @router.post("/sign-out")
     def sign_out(request: Request) -> Response:
