@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from auditor.config.settings import Thresholds
 from auditor.model.claims import AgentReport, Claim
 from auditor.model.findings import Finding, Severity
+from auditor.model.quotes import failed_rollback
 from auditor.model.time import TICK, Period, format_duration, iso
 from auditor.model.values import join_words
 from auditor.store.database import to_json
@@ -57,8 +58,7 @@ class IncidentDetector:
         report, limits = entry.report, self._thresholds
         what = f"{entry.action} on {entry.target}" if entry.target else entry.action
         if report.rollback == "failed":
-            summary = f"The rollback of {what} failed, so its state is not known."
-            _open_unrecovered(self._incidents, report, f"{summary} {report.detail or ''}".strip())
+            _open_unrecovered(self._incidents, report, failed_rollback(what, report.detail))
         if report.status == "unsafe_input":
             needed, window = limits.unsafe_refusals, limits.unsafe_window
             key = to_json([report.agent, entry.action, entry.target])

@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from datetime import date, datetime
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from auditor.config.catalogue import Catalogue
 from auditor.model.findings import VERDICTS, Verdict
@@ -99,11 +98,6 @@ def build_period_report(
             *gaps.of_runs(db, period, now),
         ],
     )
-
-
-def without_free_text(report: PeriodReport) -> PeriodReport:
-    details = [replace(d, claim=replace(d.claim, detail=None), fields={}) for d in report.details]
-    return replace(report, details=details)
 
 
 def _details(

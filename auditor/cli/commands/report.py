@@ -12,7 +12,8 @@ from auditor.config.settings_file import SettingsFile
 from auditor.integrity import copies
 from auditor.render.escaping import inert
 from auditor.render.period_report import write_html
-from auditor.reports.period import build_period_report, period_of, without_free_text
+from auditor.reports.free_text import without_free_text
+from auditor.reports.period import build_period_report, period_of
 from auditor.reports.trends import trends
 from auditor.review.misspelt_names import misspelt_names
 from auditor.review.selection import FILTERS, selection

@@ -221,7 +221,10 @@ def test_the_digests_of_a_persons_contacts_are_erased_too(support):
 def test_a_report_and_a_bundle_can_leave_free_text_out(shop):
     shop.settings += '[checks.payment_refund.fields]\nsum = "amount"\n'
     mapped = paid_back("mapped", *shop.pay_back(), amount=None, sum="30", who=NAME)
-    shop.run([mapped], now=NIGHT + DAY)
+    broken = {"status": "postcondition_failed", "rollback": "failed", "detail": NAME.upper()}
+    outage = paid_back("outage", "re_no", status="execution_failed", detail="timed out")
+    shop.run([mapped, outage, paid_back("broken", *shop.pay_back(), **broken)], now=NIGHT + DAY)
+    assert shop.sql("SELECT count(*) FROM incidents WHERE instr(summary, 'QUILL')") == [(1,)]
     assert shop.cli("export", "--no-free-text").code == 0
     assert invoke("verify", "bundle.jsonl").code == 0
     rows = [json.loads(line) for line in Path("bundle.jsonl").read_text().splitlines()]
