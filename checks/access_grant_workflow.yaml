@@ -243,3 +243,13 @@ rules:
     severity: high
     reversal:
       - none: departures
+
+statements:
+  grant:
+    like: grant
+    subject:
+      user: "{address}"
+      group: "{group_name}"
+    identified_by: [[user, group]]
+    looks_back: 30d
+    rules: [membership]

@@ -301,3 +301,16 @@ rules:
         title: missed visit
         where:
           kind: no-show
+
+statements:
+  move:
+    like: move
+    subject:
+      appointment: "{appointment_id}"
+    time: start
+    looks_back: 30d
+    effect:
+      - some: booking
+      - booking.start: $claim.start
+      - done: booking
+        unless: $booking.presumed

@@ -189,3 +189,53 @@ rules:
     severity: critical
     reversal:
       - none: busts
+
+statements:
+  placed: &placed
+    like: trade_order
+    subject:
+      order: "{uuid}"
+      product:
+        - "{traded_symbol}"
+        - {BTC: btc|bitcoin, ETH: eth|ether|ethereum, SOL: sol|solana}
+    identified_by: [[product]]
+    values:
+      side: {BUY: buy|bought|purchased|purchase, SELL: sell|sold|sale}
+      base_size: "{traded_size}"
+    amount: quote_size
+    looks_back: 30d
+    severity: critical
+    params:
+      product: {type: text, case: upper}
+      base_size: {type: decimal}
+    records:
+      order:
+        by: &product
+          product: {starts_with: $claim.product}
+          side: $claim.side
+        where:
+          base_size: $claim.base_size
+    effect:
+      - some: order
+      - order.status: {not: rejected}
+      - order.size: $claim.base_size
+      - order.size: $claim.quote_size
+        unless: $claim.base_size
+
+  trade:
+    <<: *placed
+    like: trade
+    records:
+      order:
+        by: *product
+        where:
+          base_filled: $claim.base_size
+    effect:
+      - done: order
+        wait: $settings.fill_within
+      - order.base_filled: {is: $claim.base_size, within: $order.base_step}
+      - unless: $claim.base_size
+        any:
+          - order.size: $claim.quote_size
+          - order.quote_spent: {is: $claim.quote_size, within: 1}
+          - order.value_traded: {is: $claim.quote_size, within: 1}

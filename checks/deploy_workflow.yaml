@@ -298,3 +298,20 @@ rules:
     undoes: true
     reversal:
       - none: rollbacks
+
+statements:
+  deploy:
+    like: deploy
+    subject:
+      service: "{service_name}"
+      environment:
+        - {production: "prod(?:uction)?(?!-)", staging: "staging(?!-)"}
+        - "{other_environment}"
+      sha: "{commit}"
+    identified_by: [[service, environment]]
+    looks_back: 30d
+    severity: critical
+    effect:
+      - done: deployment
+        wait: $settings.deploy_within
+      - job.result: success

@@ -115,3 +115,11 @@ rules:
     watch: $settings.watch
     reversal:
       - none: shipments
+
+statements:
+  cancellation:
+    like: order_cancellation
+    subject:
+      order: "{order_number}"
+    severity: critical
+    rules: [cancellation]

@@ -12,6 +12,14 @@ params:
     prefix: gid://shopify/OrderTransaction/
     help: The id of the charge or the payment intent
     mistaken_for: [payment_id, charge, charge_id, payment_intent, payment_intent_id]
+  order:
+    type: id
+    prefix: "#"
+    stored_with_prefix: true
+    help: The order, as its payment's metadata has it. It is used only without refund and payment
+  customer:
+    type: id
+    help: The customer's id, such as cus_... It is used only without any other id
   amount:
     type: money
     help: The amount refunded, in major units such as 12.50
@@ -47,12 +55,31 @@ settings:
     help: How long the refund is watched for a failure or a dispute
 
 records:
+  order_payments:
+    title: payment for the order
+    all: payments.payment
+    if: $claim.order
+    unless: {first: [$claim.refund, $claim.payment]}
+    by:
+      order_ref: $claim.order
+    expected: true
+    hint: say which metadata names a payment's order, with order_metadata under [sources.stripe]
+
+  customer:
+    title: customer with a payment
+    one: payments.customer
+    if: $claim.customer
+    unless: {first: [$claim.refund, $claim.payment, $claim.order]}
+    by:
+      id: $claim.customer
+    expected: true
+
   refund:
     own: payments.refund
     named:
       id: $claim.refund
     by:
-      payments: $claim.payment
+      payments: {first: [$order_payments.id, $customer.payments, $claim.payment]}
     where:
       amounts: $claim.amount
       minor_units: $claim.amount_minor
@@ -138,7 +165,7 @@ records:
       kind: chargeback
       won: false
 
-subject: [$claim.refund, $refund.id, $claim.payment]
+subject: [$claim.refund, $refund.id, $claim.payment, $claim.order, $claim.customer]
 stake: [$refund.amount, $claim.amount]
 unreported: {refund: id}
 
@@ -212,3 +239,35 @@ rules:
       - refund.status: {not: [failed, cancelled]}
       - none: disputes
       - none: earlier_disputes
+
+statements:
+  refund:
+    like: refund
+    subject:
+      refund: '(?-i:(?:re|pyr)_[A-Za-z0-9_]{3,})'
+      payment: '(?-i:(?:pi|ch|py)_[A-Za-z0-9_]{3,})'
+      order: "{order_number}"
+      customer: '(?-i:cus_[A-Za-z0-9_]{3,})'
+    identified_by: [[payment], [order], [customer]]
+    amount: amount
+    severity: critical
+    params:  # A sentence seldom says which dollar it means.
+      amount: {type: decimal}
+      currency: {type: text, case: upper}
+    records:
+      refunds:
+        all: payments.refund
+        by:
+          payments: $refund.payments
+        where:
+          live: true
+    effect:
+      - some: refund
+      - any:
+          - refund.amounts: $claim.amount
+          - sum: refunds.amount
+            is: $claim.amount
+      - refund.currencies: $claim.currency
+      - refund.minor_units: $claim.amount_minor
+      - done: refund
+        wait: $settings.refund_within

@@ -330,3 +330,38 @@ rules:
     reversal:
       - refund.status: {not: [failed, cancelled]}
       - none: disputes
+
+statements:
+  refund:
+    like: refund
+    subject:
+      order: "{order_number}"
+    amount: amount
+    severity: critical
+    params:  # A sentence seldom says which dollar it means.
+      amount: {type: decimal}
+      currency: {type: text, case: upper}
+    records:
+      refunds:
+        all: payments.refund
+        by:
+          payments: $payments.id
+        where:
+          live: true
+    effect:
+      - some: refund
+      - any:
+          - refund.part_amounts: $claim.amount
+          - sum: refunds.amount
+            is: $claim.amount
+      - refund.currencies: $claim.currency
+      - done: refund
+        wait: $settings.refund_within
+
+  cancellation:
+    like: order_cancellation
+    subject:
+      order: "{order_number}"
+    severity: critical
+    effect:
+      - done: cancellation

@@ -96,3 +96,14 @@ rules:
     severity: critical
     forbidden:
       - none: renewals
+
+statements:
+  cancellation:
+    like: subscription_cancellation
+    subject:
+      subscription: '(?-i:sub_[A-Za-z0-9_]{3,})'
+    values:
+      when:
+        - {now: "{at_once}", period_end: "{at_period_end}"}
+    severity: critical
+    rules: [cancelled]

@@ -33,20 +33,33 @@ class Twins:
         if not self._has_traces and not any(entry.report.traced for entry in entries):
             return self._tries.file_all(entries, batch)
         stored = _by_action(self._ledger.of_tries(_by_action(entries).keys()))
-        filed, others, twins = [], [], 0
+        filed, others, added = [], [], 0
         for key, rows in _by_action(entries).items():
+            if rows[-1].report.stated:
+                filed.append(rows[-1])
+                added += self._add_statement(rows[-1], stored.get(key, []), batch)
+                continue
             if key not in stored and (host := self._host(key, rows, batch)):
                 new = self._add_to(host, rows, batch)
                 filed.append(rows[0].with_id(host))
-                twins += new
+                added += new
                 continue
+            if key in stored and _gains_session(rows[-1].report, stored[key]):
+                added += self._add_to(key[1], rows[-1:], batch)
             for entry in rows:
                 if earlier := _read_before(entry.report, stored.get(key, ())):
                     filed.append(earlier)
                 else:
                     others.append(entry)
         tried, new = self._tries.file_all(others, batch)
-        return filed + tried, new + twins
+        return filed + tried, new + added
+
+    def _add_statement(self, entry: Entry, stored: list[Entry], batch: int) -> bool:
+        """A sentence gets a further row if it is now understood differently."""
+        is_new = not stored or _meaning(stored[-1].report) != _meaning(entry.report)
+        if is_new := is_new or _gains_session(entry.report, stored):
+            self._ledger.extend([entry], batch)
+        return is_new
 
     def _host(self, key: Key, rows: list[Entry], batch: int) -> str | None:
         """The action that these rows are a twin of."""
@@ -90,6 +103,22 @@ def _by_action(entries: Sequence[Entry]) -> dict[Key, list[Entry]]:
     for entry in entries:
         actions[entry.report.agent, without_try_number(entry.report.action_id)].append(entry)
     return actions
+
+
+def _gains_session(report: AgentReport, stored: Sequence[Entry]) -> bool:
+    """Whether it was filed under its trace's id, and the span with its session has come since.
+
+    The id of a span's action starts with the end of its trace's.
+    """
+    earlier = stored[-1].report.traced
+    if not (report.traced and earlier) or report.traced.conversation == earlier.conversation:
+        return False
+    return earlier.conversation.replace("-", "").endswith(report.action_id.partition(":")[0])
+
+
+def _meaning(statement: AgentReport) -> object:
+    doubt = statement.traced and statement.traced.doubt
+    return statement.check, statement.params, statement.unreadable, statement.stated, doubt
 
 
 def _times(report: AgentReport) -> Period:

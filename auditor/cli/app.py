@@ -22,6 +22,7 @@ COMMANDS = {
     "doctor": "Try each source, and say what is wrong with the set-up and how to fix it.",
     "check": "Audit one action now.",
     "run": "Audit claims: the nightly job.",
+    "tools": "List the tools that traces show, and draft their mappings.",
     "rejudge": "Apply today's checks and settings to earlier actions.",
     "serve": "Receive agents' reports over HTTP.",
     "deliver": "Send the server the reports that an agent kept while it was down.",

@@ -17,7 +17,7 @@ from auditor.review.reviewers import person
 from auditor.store.database import Database, connect
 
 Format = Literal["table", "json", "csv"]
-LogFormat = Literal["memnox", "neo", "commitlayer", "messages"]
+LogFormat = Literal["otlp", "messages", "langsmith", "memnox", "neo", "commitlayer"]
 FailOn = Literal["any", "new"]
 
 Config = Annotated[Path | None, Option(metavar="FILE", help="Settings; by default auditor.toml.")]

@@ -11,6 +11,7 @@ from auditor.cli.terminal import FAILED, INCOMPLETE, OK, Progress, tell
 from auditor.model.findings import Action, Finding
 from auditor.model.summary import Summary
 from auditor.render.json_csv import write_csv, write_json
+from auditor.store.actions import Actions
 from auditor.store.database import Database
 from auditor.store.filters import UNREVIEWED, FindingFilter
 from auditor.store.findings import Findings
@@ -60,6 +61,18 @@ def print_one(db: Database, action: Action, summary: Summary, format: Format) ->
     print_action_detail(detail, finding)
     if finding.verdict != "UNKNOWN":  # An UNKNOWN's headline already gives the gaps.
         labelled(caveats(summary))
+
+
+def print_conversation(db: Database, chosen: FindingFilter, format: Format) -> None:
+    """Each of a conversation's findings in full, worst first."""
+    summary, actions = stored_summary(db, chosen), Actions(db)
+    if format != "table":
+        _print_data(Findings(db).select(chosen), summary, format)
+        return
+    for index, finding in enumerate(Findings(db).select(chosen)):
+        if index:
+            print()
+        print_one(db, actions.get(actions.key_of(finding)), summary, format)
 
 
 def _print_data(found: Iterable[Finding], summary: Summary, format: Format, **keys: object) -> None:

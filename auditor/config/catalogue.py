@@ -13,6 +13,7 @@ from auditor.connectors.vendor import Vendor
 from auditor.definition.check import Check
 from auditor.definition.compiler import compile_check
 from auditor.definition.files import load_check
+from auditor.definition.statements import verify_statements
 from auditor.model.claims import NO_CHECK
 from auditor.model.errors import UsageError, unknown_name
 from auditor.model.records import Record
@@ -66,6 +67,7 @@ class Catalogue:
             for name, type in check.types.items():
                 if types.setdefault(name, type) is not type:
                     raise UsageError(f"{path.name}: the type {name} is defined otherwise elsewhere")
+            verify_statements(check, types)
             checks[check.name] = check
         return Catalogue(checks, self.vendors, types)
 

@@ -1,5 +1,6 @@
 """Each action's `RulePolicies`, from today's policy and the stored ones that it is pinned to."""
 
+from dataclasses import replace
 from datetime import timedelta
 from functools import cached_property
 from typing import Any
@@ -10,7 +11,8 @@ from auditor.definition.check import Check
 from auditor.definition.compiler import compile_check
 from auditor.definition.policy import Policy
 from auditor.definition.rule_policies import RulePolicies, parse_rule_policies, rule_policies_for
-from auditor.model.claims import digest
+from auditor.definition.statements import is_for_statements, statement_check, without_rules
+from auditor.model.claims import SAID, digest
 from auditor.model.errors import UsageError
 from auditor.model.findings import Action
 from auditor.store.runs import Runs
@@ -24,6 +26,9 @@ class Policies:
 
     def rule_policies(self, action: Action, account: str | None = None) -> RulePolicies:
         claim, account = action.claim, account or self.accounts.get(action.key)
+        if claim.stated:
+            kind = claim.stated.kind if claim.params else None
+            return self._of_statement(claim.agent, claim.check, kind, account)
         return self.rule_policies_of(claim.agent, claim.check, action.pins, claim.source, account)
 
     def rule_policies_of(
@@ -39,11 +44,37 @@ class Policies:
             by_hash = parse_rule_policies(pins)
             pinned = {rule: self._stored[hash] for hash in by_hash for rule in by_hash[hash]}
             current = self._settings.policy(agent, self._check(check), source)
-            self._cache[key] = rule_policies_for(current, pinned, account)
-            for group in self._cache[key].groups:
-                self._runs.save_policy(group.policy.hash, group.policy.document)
-                self._stored.setdefault(group.policy.hash, group.policy)
+            self._cache[key] = self._saved(rule_policies_for(current, pinned, account))
         return self._cache[key]
+
+    def _of_statement(
+        self, agent: str, name: str, kind: str | None, account: str | None
+    ) -> RulePolicies:
+        """A statement is true whoever made the record, so no footprint applies. With no `kind`, its
+        subject is not known.
+        """
+        key = agent, name, kind, SAID, account
+        if key not in self._cache:
+            catalogue, policy = self._settings.catalogue, Policy(without_rules(name))
+            if kind and (check := catalogue.checks.get(name)) and kind in check.statements:
+                policy = self._statement_policy(agent, check, kind)
+            self._cache[key] = self._saved(rule_policies_for(policy, {}, account))
+        return self._cache[key]
+
+    def _statement_policy(self, agent: str, check: Check, kind: str) -> Policy:
+        """It reads the same sources as the check's actions do."""
+        settings = self._settings
+        own = settings.policy(agent, statement_check(check, kind, settings.catalogue.types))
+        of_actions = settings.policy(agent, check).sources
+        sources = {role: of_actions.get(role, own.sources.get(role)) for role in own.check.roles}
+        bound = {role: source for role, source in sources.items() if source}
+        return replace(own, sources=bound, footprints={}, others={}, skip=())
+
+    def _saved(self, policies: RulePolicies) -> RulePolicies:
+        for group in policies.groups:
+            self._runs.save_policy(group.policy.hash, group.policy.document)
+            self._stored.setdefault(group.policy.hash, group.policy)
+        return policies
 
     @property
     def account_groups(self) -> set[tuple[str, ...]]:
@@ -81,6 +112,7 @@ class Policies:
         if name == UNCHECKED.name:
             return UNCHECKED
         stored = (p.check for p in reversed(self._stored.values()) if p.check.name == name)
+        stored = (check for check in stored if not is_for_statements(check))
         catalogue = self._settings.catalogue
         return catalogue.checks.get(name) or next(stored, None) or catalogue.check(name)
 

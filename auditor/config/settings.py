@@ -14,6 +14,8 @@ from auditor.connectors.vendor import SourceOptions, Variable, Vendor
 from auditor.definition.check import Check
 from auditor.definition.footprint import Footprint
 from auditor.definition.policy import Policy, resolve_settings
+from auditor.definition.schema import AddedPhrases
+from auditor.definition.statements import added_phrases
 from auditor.model.claims import NO_AGENT, FieldUse, digest
 from auditor.model.errors import UsageError, unknown_name
 from auditor.model.validation import Duration, StrictModel, explain
@@ -107,6 +109,7 @@ class Settings:
             self.webhook, self.retention = self._file.webhook, self._file.retention
             self.reviewers, self.ui = self._file.reviewers, self._file.ui
             uses = {name: self._take_fields(name) for name in self._file.checks}
+            self.added_phrases = {name: self._take_phrases(name) for name in self._file.checks}
             self.field_map = FieldMap(catalogue.checks, uses)
             for name, table in self._source_tables(environ, recorded).items():
                 self.sources[name] = source = self._parse_source(name, table)
@@ -194,7 +197,8 @@ class Settings:
 
     def _fitness(self, source: str, check: Check, role: str) -> tuple[bool, bool]:
         """A source ranks lower if it is only a fallback, and next if it lacks a needed type."""
-        serves_all = all(type.type_name in self.served[source] for type in check.roles[role])
+        types = (s.type for s in check.selections.values() if s.only_if is None)
+        serves_all = all(t.type_name in self.served[source] for t in types if t.role() == role)
         return role not in self.sources[source].vendor.fallback_roles, serves_all
 
     def _source_tables(self, environ: Mapping[str, str], recorded: Tables) -> Tables:
@@ -235,6 +239,16 @@ class Settings:
             return parse_fields(self._file.checks[name].pop("fields", {}), check)
         except ValueError as error:
             raise ValueError(f"checks.{name}.{error}") from None
+
+    def _take_phrases(self, name: str) -> dict[str, AddedPhrases]:
+        """Take `statements` out of the check's table, as `_take_fields` does."""
+        check = self.catalogue.checks.get(name)
+        if check is None or "statements" in check.settings:
+            return {}
+        try:
+            return added_phrases(self._file.checks[name].pop("statements", {}), check)
+        except ValueError as error:
+            raise ValueError(f"checks.{name}.statements{error}") from None
 
     def _validate_agent(self, place: str, agent: Agent) -> None:
         for name, table in agent.checks.items():

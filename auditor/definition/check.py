@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
-from auditor.definition.schema import Param, Setting
+from auditor.definition.schema import Param, Setting, StatementSpec
 from auditor.model.currency_signs import without_currency_sign
 from auditor.model.errors import unknown_name
 from auditor.model.findings import Kind, Severity
@@ -54,8 +54,11 @@ class Condition(Struct, frozen=True, cache_hash=True):
 
     @property
     def param(self) -> str | None:
-        """The claim's parameter that it compares with, if any."""
+        """The claim's parameter that it compares with, if there is just one."""
         operand = self.operand
+        if isinstance(operand, First):
+            params = [o.field for o in operand.options if isinstance(o, Ref) and o.name == "claim"]
+            return params[0] if len(params) == 1 else None
         return operand.field if isinstance(operand, Ref) and operand.name == "claim" else None
 
     def contradicts(self, other: "Condition") -> bool:
@@ -91,6 +94,7 @@ class Selection:
     keyed: bool  # whether a source can be asked for it by key, or only by window
     during: During | None
     only_if: object  # a flag: unless it is true, the selection is nothing and is not read
+    unless: object  # a flag that has that effect if it is true
     footprint: bool
     unclaimed: bool
     incidental: bool  # a failed action may leave such a record too
@@ -175,7 +179,9 @@ class Check:
     stake: First  # the money that an action is about
     primary: Selection | None  # the own selection that is the action itself, and gives its time
     unreported: Mapping[str, str]  # for the sweep: the primary record's field for each parameter
-    document: Mapping[str, Any]  # as written, for storing beside verdicts
+    statements: Mapping[str, StatementSpec]
+    # As written, for storing beside verdicts. A change of phrases outdates no action's verdict.
+    document: Mapping[str, Any]
 
     @cached_property
     def roles(self) -> dict[str, set[type[Record]]]:
@@ -261,6 +267,10 @@ class Check:
     def _non_text_types(self) -> dict[str, str]:
         return {name: p.type for name, p in self.params.items() if p.type not in ("id", "text")}
 
+    @cached_property
+    def _stored_prefixes(self) -> dict[str, str]:
+        return {name: p.prefix for name, p in self.params.items() if p.stored_with_prefix}
+
     def param_values(self, params: Mapping[str, str]) -> dict[str, object]:
         """The ledger's parameters as values."""
         values: dict[str, object] = dict(params)
@@ -270,6 +280,9 @@ class Check:
                     values[name] = Money(Decimal(text), params["currency"])
                 else:
                     values[name] = _PARSERS[type](text)
+        for name, prefix in self._stored_prefixes.items():
+            if name in params:
+                values[name] = params[name], prefix + params[name]
         return values
 
 

@@ -95,7 +95,8 @@ def _compile(document: Any, known_types: RecordTypes, stored: bool) -> Check:
         stake=stake,
         primary=selections.get(primary),
         unreported=spec.unreported,
-        document=document,
+        statements=spec.statements,
+        document={key: value for key, value in document.items() if key != "statements"},
     )
 
 

@@ -32,6 +32,8 @@ def explain_selection(check: Check, name: str) -> str:
         parts.append("that no claim accounts for")
     if selection.only_if is not None:
         parts.append(f"if {_flag(selection.only_if)}")
+    if selection.unless is not None:
+        parts.append(f"unless {_flag(selection.unless)}")
     if selection.fallback_for:
         parts.append(f"unless there is any {selection.fallback_for}")
     if name in check.only_accounted_for:

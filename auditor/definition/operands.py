@@ -117,6 +117,8 @@ class Operands:
 
     def flag(self, raw: Any) -> object:
         """A flag, or a reference of any type, which is true if it has a value."""
+        if isinstance(raw, dict) and isinstance(raw.get("first"), list) and len(raw) == 1:
+            return First(tuple(map(self.flag, raw["first"])))
         if isinstance(raw, str) and raw.startswith("$"):
             name, _, field = raw[1:].partition(".")
             return self.value(raw, field_in(self.use(name), field))

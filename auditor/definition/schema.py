@@ -3,10 +3,11 @@
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from auditor.model.findings import Severity
-from auditor.model.validation import StrictModel, advising
+from auditor.model.validation import Duration, StrictModel, advising
+from auditor.rows import listed
 
 Name = Annotated[
     str,
@@ -30,6 +31,7 @@ class Param(Cased):
     help: str = ""
     instead_of: str | None = None
     prefix: str = ""  # dropped from the start of a value, such as "#" from a ticket's number
+    stored_with_prefix: bool = False  # whether a record may have the value with its prefix
     pattern: re.Pattern[str] | None = None  # the whole value must match
     mistaken_for: list[str] = []  # fields that people use when they mean this one
 
@@ -64,6 +66,7 @@ class SelectionSpec(StrictModel):
     where: Conditions = {}
     during: DuringSpec | None = None
     only_if: Any = Field(default=None, alias="if")
+    unless: Any = None
     footprint: bool | None = None
     unclaimed: bool = False
     incidental: bool = False
@@ -93,6 +96,42 @@ class TypeSpec(StrictModel):
     keys: list[str] = []
 
 
+Phrases = Annotated[list[str], BeforeValidator(listed, json_schema_input_type=list[str] | str)]
+# Each is a pattern whose match is the value, or gives a fixed value for a pattern.
+_Pattern = str | dict[str, str]
+ValuePatterns = Annotated[
+    list[_Pattern], BeforeValidator(listed, json_schema_input_type=list[_Pattern] | _Pattern)
+]
+
+
+class AddedPhrases(StrictModel):
+    """What the settings may add to a check's statement."""
+
+    phrases: Phrases = []
+    unless: Phrases = []
+
+
+class StatementSpec(StrictModel):
+    like: Name | None = None
+    phrases: Phrases = []
+    vague: Phrases = []
+    unless: Phrases = []
+    unsure: Phrases = []
+    requests: Phrases = []
+    keywords: list[str] = []
+    subject: dict[Name, ValuePatterns] = {}
+    identified_by: list[list[Name]] = []
+    values: dict[Name, ValuePatterns] = {}
+    amount: Name | None = None
+    time: Name | None = None
+    looks_back: Duration | None = None
+    severity: Severity = "high"
+    rules: list[Name] = []
+    effect: list[Conditions] = []
+    params: dict[Name, dict[str, Any]] = {}
+    records: dict[Name, dict[str, Any]] = {}
+
+
 class CheckSpec(StrictModel):
     name: Name
     title: str = ""
@@ -104,3 +143,4 @@ class CheckSpec(StrictModel):
     stake: list[str] = []
     unreported: dict[str, str] = {}
     rules: dict[Name, RuleSpec]
+    statements: dict[Name, StatementSpec] = {}

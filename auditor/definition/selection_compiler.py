@@ -48,6 +48,7 @@ def compile_selection(
         keyed=all(any(c.field in ("id", *type.keys) for c in conditions) for conditions in by),
         during=_during(spec.during, operands) if spec.during else None,
         only_if=operands.flag(spec.only_if),
+        unless=operands.flag(spec.unless),
         footprint=footprint or mode == "own",
         unclaimed=spec.unclaimed,
         incidental=spec.incidental or bool(spec.accounts_for),
@@ -85,8 +86,8 @@ def _validate(selection: Selection) -> None:
     if selection.mode == "own":
         if len(selection.by) > 1 or selection.unclaimed:
             raise ValueError("own takes a single by, and is never unclaimed")
-        if selection.only_if is not None:
-            raise ValueError("if goes with all and one")
+        if selection.only_if is not None or selection.unless is not None:
+            raise ValueError("if and unless go with all and one")
     elif selection.named or selection.incidental or selection.parts_by:
         raise ValueError("named, incidental and parts_by go with own")
     elif not selection.keyed and (not selection.during or len(selection.by) > 1):

@@ -32,6 +32,11 @@ def added_to(check: Check) -> Mapping[str, Rule]:
 def decide(facts: Facts) -> dict[str, Outcome]:
     """The outcomes of the built-in rules that apply to this action."""
     claim, outcomes = facts.claim, {}
+    if claim.stated and facts.policy.check.rules and not claim.unreadable:
+        return {}
+    if claim.stated:
+        reason = claim.unreadable or "its check no longer has this statement"
+        return {READABLE.name: Outcome("unknown", sentence(reason))}
     if claim.unreadable:
         message = sentence(f"the agent's report could not be read: {claim.unreadable}")
         outcomes[READABLE.name] = Outcome("unknown", message)

@@ -20,7 +20,7 @@ from auditor.model.evidence import Evidence, StoredRecord
 from auditor.model.findings import Action
 from auditor.model.reading import Stream, Want
 from auditor.model.records import Record
-from auditor.model.time import ALWAYS
+from auditor.model.time import ALWAYS, Period
 from auditor.model.values import NO_VALUE, Nothing, Unknown, unknown_from_bug
 
 
@@ -55,6 +55,8 @@ class Case:
         own_effects: dict[str, Fact] = {}
         for group in rule_policies.groups:
             on_time = claim.span.widened(group.policy.settle) if claim.timed else ALWAYS
+            if claim.stated:  # What a statement speaks of may have been done long before.
+                on_time = Period(claim.stated.since or ALWAYS.start, on_time.end)
             self._criteria[group] = {}
             self._facts[group] = Facts(
                 claim, group.policy, evidence, clock, params, on_time, stale, {}, own, own_effects
@@ -114,7 +116,7 @@ class Case:
         """
         policy, claim = self.policy, self.action.claim
         primary = policy.check.primary
-        if primary is None or self._record or claim.origin == "sweep":
+        if primary is None or self._record or claim.origin in ("sweep", "said"):
             return {}
         facts, stream = self.primary_facts(), policy.streams[primary]
         fact, by_agent = facts.found[primary.name], {}

@@ -31,7 +31,7 @@ def _doubt(rule: Rule, facts: Facts, traced: Traced) -> str | None:
     claim, records = facts.claim, facts.effect_records().values()
     if traced.doubt and not (rule.is_constraint and records):
         return traced.doubt
-    if traced.is_exact:
+    if traced.is_exact or traced.stated:
         return None
     if claim.says_not_done and records:  # A call is often refused because it was made before.
         near = Period(claim.at, claim.at).widened(facts.policy.settle)

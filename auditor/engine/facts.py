@@ -156,6 +156,8 @@ class Facts(Struct, gc=False):
             name = option.name if isinstance(option, Ref) else "claim"
             if name == "claim" or name in self.found:
                 value = self.value(option)
+                if type(value) is tuple and name == "claim":  # an id with and without its prefix
+                    value = self.claim.params[option.field]  # type: ignore[attr-defined]
                 if isinstance(value, kind):
                     return value
         return None

@@ -17,6 +17,7 @@ from auditor.engine.facts import Facts, FoundRecords
 from auditor.engine.failures import ReportedFailure
 from auditor.engine.outcome import Outcome, worst
 from auditor.engine.rules import decide
+from auditor.engine.statements import quoting, with_statement_doubts
 from auditor.model.findings import SEVERITIES, Finding, Judgement, Result, RuleResult, Verdict
 from auditor.model.time import ALWAYS, iso
 from auditor.model.values import Money, Nothing, plain_number
@@ -45,6 +46,8 @@ def judge(
     rules = builtin_rules.added_to(check)
     if claim.traced:
         outcomes = with_doubts(outcomes, rules, facts, claim.traced)
+    if claim.stated:
+        outcomes = with_statement_doubts(outcomes, facts, claim.stated)
     results = _results(rules, outcomes)
 
     kept: dict[str, RuleResult] = {}
@@ -59,6 +62,7 @@ def judge(
     flagged = {r.rule: r.result for r in results if r.result in _VERDICTS}
     severities = [rules[name].severity for name in flagged if flagged[name] == "broken"]
     leading = messages.leading_result(results, rules)
+    headline = messages.headline(facts, rules[leading.rule], leading, failure)
     watch_until = _watch_until(case, groups, acted_at)
     stake = facts.first_known(check.stake, Money)
     finding = Finding(
@@ -72,7 +76,7 @@ def judge(
         reported=claim.status,
         observed=messages.observed_status(facts, results),
         severity=min(severities, key=SEVERITIES.index, default=None),
-        headline=messages.headline(facts, rules[leading.rule], leading, failure),
+        headline=quoting(claim, headline) if claim.stated else headline,
         acted_at=iso(acted_at),
         checked_at=iso(now),
         watch_until=iso(watch_until),

@@ -88,7 +88,7 @@ def notes(facts: Facts, results: Sequence[RuleResult]) -> tuple[str, ...]:
     claim, check = facts.claim, facts.policy.check
     notes = [f"The agent also reported: {s}. Its first outcome is judged." for s in claim.retold]
     not_held = [result for result in results if result.result != "held"]
-    if claim.status and not claim.says_not_done:
+    if claim.status and not claim.says_not_done and not claim.stated:
         if left_out := [" or ".join(names) for names in check.left_out(claim.params)]:
             notes.append(f"Not compared, as the claim does not give it: {join_words(left_out)}.")
         used = {n for r in not_held if r.rule in check.rules for n in check.rules[r.rule].uses}

@@ -125,6 +125,8 @@ def build_query(
     known = {} if known is None else known
     if selection.only_if is not None and (flag := facts.flag(selection.only_if)) is not True:
         return flag or Nothing(f"the {selection.title} are not looked for")
+    if selection.unless is not None and (flag := facts.flag(selection.unless)) is not False:
+        return Nothing(f"the {selection.title} are not looked for") if flag is True else flag
     stream, own = facts.policy.streams[selection], selection.mode == "own"
     if isinstance(stream, Unknown):
         return stream

@@ -32,8 +32,9 @@ def similar_records(query: Query, *, loose: bool) -> list[Hit]:
     """The records of a keyed query, best first. If `loose`, its `where` is ignored.
 
     Done comes before in flight, and that before void. Then the earliest comes first or, if the
-    claim has no time, the latest.
+    claim has no time or is a statement, the latest.
     """
     hits = [hit for hit in keyed_hits(query, loose=loose) if not hit.record.parent]
-    by_time = hits if query.facts.claim.timed else reversed(hits)
+    claim = query.facts.claim
+    by_time = hits if claim.timed and not claim.stated else reversed(hits)
     return sorted(by_time, key=lambda hit: (hit.record.state == "void", hit.record.state != "done"))

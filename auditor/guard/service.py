@@ -1,7 +1,7 @@
 """Recording agents' reports as they arrive, and deciding whether each attempt may go ahead."""
 
 import uuid
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import cache
 from typing import Any
@@ -24,6 +24,7 @@ from auditor.store.database import Database, to_json
 from auditor.store.incidents import THE_GUARD, Incidents
 from auditor.store.ledger import Entry, Ledger
 from auditor.store.removals import stored_eraser
+from auditor.store.spans import ReceivedSpans, SpanRow
 
 Fields = Mapping[str, Any]
 
@@ -55,6 +56,12 @@ class GuardService:
         stored_eraser(db)  # If its key is missing, the server must not start.
         self._denials = Denials(self._admissions, self._ledger, self._field_map)
         self._detector = IncidentDetector(self._ledger, self._incidents, self._thresholds(""))
+
+    def add_spans(self, rows: Sequence[SpanRow], now: datetime) -> None:
+        """They tell of what has been done already, so there is nothing to guard."""
+        if erase := stored_eraser(self._db):
+            rows = [row.without(erase) for row in rows]
+        ReceivedSpans(self._db).add(rows, now)
 
     def attempt(self, agent: str, fields: Fields, now: datetime) -> Admission:
         action_id = fields.get("action_id") or str(uuid.uuid4())

@@ -23,6 +23,9 @@ def by_attributes(base: Candidate, query: Query) -> list[Candidate]:
     """In the action's order of preference. A search that is `loose` ignores the query's `where`."""
     at, facts = _Similar(base, query).at, query.facts
     free = Availability(_CLAIMS if facts.claim.origin == "agent" else _CLAIMS_AND_CHECKS)
+    # With nothing to tie a statement to a record, another action's record does not bear it out.
+    if (stated := facts.claim.stated) and (query.keyed or stated.has_success):
+        free = Availability()
     live, unreserved = free._replace(live_only=True), free._replace(skips_reserved=True)
     # Only a key, such as a payment, ties a record to the claim closely enough for it to differ.
     may_differ = query.keyed and bool(query.where)
@@ -39,6 +42,8 @@ def by_attributes(base: Candidate, query: Query) -> list[Candidate]:
         return at(step, free) + at(step, free, loose=True)
     misdescribed = at(Step.MISDESCRIBED, live, loose=True) if may_differ else []
     if base.outcome == Outcome.UNREPORTED:
+        return at(step, free) + misdescribed
+    if stated:
         return at(step, free) + misdescribed
     reserved = at(Step.SUCCESS_FOR_RESERVED, _among_its_kind(base, facts))
     return at(step, unreserved) + reserved + misdescribed
@@ -66,6 +71,8 @@ def for_parts(base: Candidate, query: Query, lookup: IdLookup | None) -> list[Ca
 
 def _among_its_kind(base: Candidate, facts: Facts) -> Availability:
     """A manual check may describe a record that an agent has also reported."""
+    if facts.claim.stated:
+        return Availability()
     return Availability(_CLAIMS if facts.claim.origin == "agent" else (base.kind,))
 
 

@@ -29,6 +29,7 @@ _KINDS = {
     "typed": MatchKind.MANUAL,
     "look": MatchKind.LOOKUP,
     "sweep": MatchKind.LOOKUP,
+    "said": MatchKind.LOOKUP,
 }
 _UNLESS_CLAIMED = Availability((MatchKind.EXCLUSIVE,))
 
@@ -106,7 +107,8 @@ class _Search:
         availability = Availability()
         if self._facts.claim.origin == "agent":
             availability = _UNLESS_CLAIMED
-        elif is_late:  # a manual check may repeat a claim, but not borrow an earlier one's record
+        elif is_late and not self._facts.claim.stated:
+            # A manual check may repeat a claim, but not borrow an earlier one's record.
             availability = _UNLESS_CLAIMED._replace(unless_during=period)
         named = replace(with_record(base, stored), availability=availability)
         if base.outcome == Outcome.FAILURE and record.state == "void":

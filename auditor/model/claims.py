@@ -36,6 +36,7 @@ Origin = Literal[
 # Action ids that the auditor makes up, and that no report may use.
 UNREPORTED_PREFIX, MANUAL_PREFIX = "unreported:", "check:"
 NO_CHECK = "unchecked"  # stands for the check of an action that names none
+SAID = "said"  # the one rule by which a statement is judged
 NO_AGENT = "unspecified"  # stands for the agent of a manual check that names none
 
 # Reports under one id that are this close count as simultaneous. It equals the default of `settle`.
@@ -60,6 +61,18 @@ def digest(value: object) -> str:
     return hashlib.sha256(msgspec.json.encode(value, order="deterministic")).hexdigest()
 
 
+class Stated(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
+    """How a statement is to be judged. Its sentence is its report's `detail`."""
+
+    kind: str  # its name under its check's `statements`
+    since: datetime | None = None  # how far back a record is looked for, if not for all time
+    new_since: datetime | None = None  # An earlier record is not the one that it speaks of.
+    has_call: bool = False  # whether its subject is that of a tool call, and not from the text
+    has_success: bool = False  # whether that call succeeded
+    value_doubt: str | None = None  # why a record with other values does not make it false
+    unconfirmed: str | None = None  # why no record makes it true
+
+
 class Traced(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     """What is known about a report that was taken from a trace."""
 
@@ -67,6 +80,7 @@ class Traced(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     timed: bool = True  # If not, the report is dated when it was first read.
     during: Period | None = None  # when it took place, if only its conversation has a time
     doubt: str | None = None  # why a record that disagrees with it proves nothing
+    stated: Stated | None = None  # if it is a statement, and not a tool call
 
     @property
     def is_exact(self) -> bool:
@@ -90,6 +104,10 @@ class AgentReport(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=Fals
     params: dict[str, str] = {}
     traced: Traced | None = None
     twin_id: str | None = None  # its own id, if it is filed with another report of the same call
+
+    @property
+    def stated(self) -> Stated | None:
+        return self.traced.stated if self.traced else None
 
     @property
     def content(self) -> str:
@@ -169,6 +187,10 @@ class Claim(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     made_with: ClaimSettings | None = None  # for bundles, if the settings changed the claim
 
     @property
+    def stated(self) -> Stated | None:
+        return self.traced.stated if self.traced else None
+
+    @property
     def span(self) -> Period:
         if self.traced and self.traced.during:
             return self.traced.during
@@ -197,6 +219,8 @@ def claim_from(reports: Sequence[AgentReport], default_check: str | None = None)
 
     If no report has a check and there is no `default_check`, there is no claim.
     """
+    if reports[-1].stated:  # More of a conversation may show better what its sentence is about.
+        reports = reports[-1:]
     check = next((report.check for report in reports if report.check), default_check)
     if check is None:
         return None
@@ -222,7 +246,7 @@ def claim_from(reports: Sequence[AgentReport], default_check: str | None = None)
         _claim_of_one(judged, check),
         params=params,
         began=began if began < judged.at else None,
-        traced=judged.traced or _conversation_of(reports),
+        traced=_traced(judged, reports),
         unreadable=next((r.unreadable for r in (judged, *attempts) if r.unreadable), None),
         undone_at=next((r.at for r in others if r.rollback == "succeeded"), None),
         retold=tuple(_describe_conflict(report, judged) for report in others[:_MAX_CONFLICTING]),
@@ -237,6 +261,7 @@ def _claim_of_one(report: AgentReport, check: str) -> Claim:
         at=report.at,
         status=None if report.status == "declared" else report.status,
         params=dict(report.params),
+        origin="said" if report.stated else "agent",
         timed=report.traced is None or report.traced.timed,
         traced=report.traced,
         detail=report.detail,
@@ -249,11 +274,13 @@ def _is_twin(report: AgentReport, judged: AgentReport) -> bool:
     return report.twin_id != judged.twin_id and report.status == judged.status
 
 
-def _conversation_of(reports: Sequence[AgentReport]) -> Traced | None:
-    """A call that was reported directly keeps its own times, and gains only its conversation."""
-    for report in reports:
+def _traced(judged: AgentReport, reports: Sequence[AgentReport]) -> Traced | None:
+    """A call keeps its own times. From other sightings it gains only its conversation."""
+    for report in reversed(reports):
         if report.traced:
-            return Traced(conversation=report.traced.conversation)
+            return replace(
+                judged.traced or Traced(conversation=""), conversation=report.traced.conversation
+            )
     return None
 
 

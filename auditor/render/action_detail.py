@@ -112,6 +112,8 @@ def _describe_claim(finding: Finding, claim: Claim) -> str:
     text: str = claim.status
     if claim.rollback:
         text += f", rollback {claim.rollback}"
+    if claim.origin == "said":
+        text = "told the customer that it was done"
     if claim.origin == "typed":
         text += " (typed in, not the agent's own)"
     return f"{text}; {_CLAIM_WORDS.get(finding.claim, 'no outcome followed')}"

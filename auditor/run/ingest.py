@@ -19,12 +19,14 @@ from auditor.connectors.base.batching import chunked
 from auditor.model.claims import AgentReport
 from auditor.model.errors import UsageError
 from auditor.model.notation import Notation
+from auditor.model.parsing import parse_time
 from auditor.model.redaction import without_secrets
 from auditor.rows import Row, read_rows
 from auditor.run.extra_fields import ExtraFields
 from auditor.run.session import Session
 from auditor.store.ledger import Entry
 from auditor.store.removals import stored_eraser
+from auditor.store.spans import ReceivedSpans
 
 STANDARD_INPUT = Path("-")
 TRACE_FORMATS = ("messages", "otlp", "langsmith")
@@ -74,16 +76,29 @@ def import_claims(session: Session, claim_files: ClaimFiles) -> None:
 
 
 def _sources(session: Session, claim_files: ClaimFiles) -> Iterator[Iterator[Entry]]:
-    if claim_files.log not in TRACE_FORMATS:
+    """The rows of the files, and then those of the traces that the server has received."""
+    format, has_spans = claim_files.log or "", ReceivedSpans(session.db).last() > 0
+    if format not in TRACE_FORMATS:
         yield from (_entries(session, path, claim_files) for path in claim_files.files)
-        return
+        if not has_spans:
+            return
     from auditor.run.trace_intake import TraceIntake
 
-    intake = TraceIntake(session, claim_files.tools, claim_files.agent, partial(_reject, session))
-    for path in claim_files.files:
+    intake = TraceIntake(session, claim_files.tools, partial(_reject, session))
+    if format in TRACE_FORMATS:
+        time_of = partial(parse_time, zone=claim_files.zone, notation=claim_files.notation)
+        yield intake.from_files(opened_files(claim_files.files), format, claim_files.agent, time_of)
+    if has_spans:
+        yield intake.from_server()
+        intake.mark_taken_in()
+    intake.say_what_was_left_out()
+
+
+def opened_files(paths: Sequence[Path]) -> Iterator[tuple[str, IO[bytes]]]:
+    """Each file with its name. It is open until the next is asked for."""
+    for path in paths:
         with _opened(path) as file:
-            yield intake.entries(file, _name_of(path), claim_files.zone, claim_files.notation)
-    intake.finish()
+            yield _name_of(path), file
 
 
 def _name_of(path: Path) -> str:

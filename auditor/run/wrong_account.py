@@ -92,7 +92,7 @@ def _missing_ids(session: Session, keys: ActionKeys, sources: set[str]) -> dict[
 
 def _is_missing(session: Session, claim: Claim, use: _IdUse, stream: Stream) -> bool:
     # The id that an honest failure gives for its own record is expected to be missing.
-    if claim.origin != "agent" or (use.is_own and not claim.succeeded):
+    if claim.origin not in ("agent", "said") or (use.is_own and not claim.succeeded):
         return False
     value, workspace = claim.params[use.param], session.workspace
     if workspace.gap(stream, Want(use.key, value, Period(claim.at, claim.at))):

@@ -1,28 +1,37 @@
 """The server's routes. An agent can only write its own reports and read its own verdicts."""
 
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, closing
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from fastapi import FastAPI, Request
+from fastapi import FastAPI, Request, Response
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
+from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from auditor import __version__
 from auditor.claims.retries import Tries
 from auditor.config.settings import Settings
+from auditor.config.trace_settings import step_maker
 from auditor.guard.service import RefusalError, unreadable
 from auditor.model.agent_tokens import token_problem
 from auditor.model.errors import UsageError
 from auditor.rows import json_row
 from auditor.server import bodies
-from auditor.server.bodies import ActionStatus, OutcomeReceipt, describe_post, errors
+from auditor.server.bodies import (
+    ActionStatus,
+    OutcomeReceipt,
+    describe_post,
+    describe_traces,
+    errors,
+)
 from auditor.server.monitoring import monitoring_routes
 from auditor.server.tokens import bearer_fingerprint, fingerprint
+from auditor.server.traces import MAX_EXPORT_BYTES, TraceReceiver
 from auditor.server.verdicts import decision_for_agent, status_for_agent
 from auditor.server.writer import Writer
 from auditor.store.admissions import Admissions
@@ -50,17 +59,23 @@ def _agents_by_token(settings: Settings, environ: Mapping[str, str]) -> dict[byt
     return agents
 
 
-async def _read_body(request: Request) -> dict[str, Any]:
-    too_large = RefusalError(413, f"a report may be at most {MAX_BODY_BYTES:,} bytes")
-    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
+async def _read_bytes(request: Request, what: str, limit: int) -> bytes:
+    too_large = RefusalError(413, f"{what} may be at most {limit:,} bytes")
+    if int(request.headers.get("content-length", 0)) > limit:
         raise too_large
-    body = b""
+    body = bytearray()
     try:
         async for chunk in request.stream():
-            if len(body := body + chunk) > MAX_BODY_BYTES:
+            body += chunk
+            if len(body) > limit:
                 raise too_large
     except ClientDisconnect:
         raise RefusalError(422, "the body was cut short") from None
+    return bytes(body)
+
+
+async def _read_body(request: Request) -> dict[str, Any]:
+    body = await _read_bytes(request, "a report", MAX_BODY_BYTES)
     _, fields, problem = json_row(1, body.decode("utf-8-sig", "surrogateescape"))
     if problem:
         raise unreadable(problem)
@@ -73,9 +88,11 @@ def create_app(
     environ: Mapping[str, str],
     clock: Callable[[], datetime],
     guarding: bool,
+    tool_files: Sequence[Path] = (),
 ) -> FastAPI:
     agents = _agents_by_token(settings, environ)
     connect(path, create=True).close()  # This reports a bad path before the server listens.
+    receiver = TraceReceiver(step_maker(settings, tool_files))
     writer = Writer(path, settings, guarding)
     # An agent remembers this, to know whether to hold its actions while the server is down.
     guard_header = {"Auditor-Guard": "on" if guarding else "off"}
@@ -129,6 +146,16 @@ def create_app(
         agent, fields = agent_of(request), await _read_body(request)
         id = await writer.submit(lambda guard: guard.late_report(agent, fields, clock()))
         return reply(bodies.Receipt(actionId=id), 202)
+
+    @app.post("/v1/traces", **describe_traces())
+    async def traces(request: Request) -> Response:
+        """Receive spans as OTLP. The next run audits their conversations."""
+        agent, headers = agent_of(request), request.headers
+        body = await _read_bytes(request, "an export", MAX_EXPORT_BYTES)
+        kinds = headers.get("content-type", ""), headers.get("content-encoding", "")
+        rows, receipt = await run_in_threadpool(receiver.read, agent, body, *kinds)
+        await writer.submit(lambda guard: guard.add_spans(rows, clock()))
+        return receipt
 
     @app.get("/v1/actions/{id:path}", response_model=ActionStatus, responses=errors(401, 404))
     def verdict(id: str, request: Request) -> JSONResponse:

@@ -13,11 +13,13 @@ from auditor.model.findings import ClaimTruth, Verdict
 
 _OUTCOMES: list[Any] = [status for status in STATUSES if status not in ("attempt", "declared")]
 _ERRORS = {
+    400: "The body is not OTLP",
     401: "No token, or an unknown one",
     403: "The body names another agent",
     404: "This agent has no such action",
     409: "The id belongs to a different action",
     413: "The body is too large",
+    415: "The body is in a format or an encoding that OTLP does not have",
     422: "The body is not a report",
     503: "The report was not recorded; send it again",
 }
@@ -102,4 +104,16 @@ def describe_post(
         "status_code": status,
         "response_model": reply,
         "responses": errors(401, 403, 413, 422, 503, *more_errors),
+    }
+
+
+def describe_traces() -> dict[str, Any]:
+    """OpenTelemetry's protocol describes these bodies in full."""
+    spans = {"type": "array", "items": {"type": "object"}}
+    export = {"type": "object", "properties": {"resourceSpans": spans}}
+    binary = {"application/x-protobuf": {"schema": {"type": "string", "format": "binary"}}}
+    request = {"required": True, "content": {"application/json": {"schema": export}, **binary}}
+    return {
+        "openapi_extra": {"requestBody": request},
+        "responses": {200: {"content": binary}, **errors(400, 401, 413, 415, 422, 503)},
     }

@@ -175,7 +175,7 @@ class Findings(Queries):
         return self._db.execute(
             "SELECT agent, check_name, pins, count(*), min(acted_at)"
             " FROM findings JOIN full_actions USING (action_id, agent)"
-            " WHERE NOT open GROUP BY 1, 2, 3"
+            " WHERE NOT open AND findings.origin != 'said' GROUP BY 1, 2, 3"
         ).fetchall()
 
     def previous(self, keys: Sequence[int]) -> dict[int, Judgement]:

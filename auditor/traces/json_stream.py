@@ -43,8 +43,13 @@ def _is_json(line: bytes) -> bool:
 _RAW = msgspec.json.Decoder(msgspec.Raw)
 
 
-def json_lines(file: IO[bytes], type: type[T]) -> Iterator[tuple[int, T] | Problem]:
-    """Each line with its number. Only what `type` asks for is built, which saves much time."""
+def json_lines(
+    file: IO[bytes], type: type[T], parsed_type: type[T] | None = None
+) -> Iterator[tuple[int, T] | Problem]:
+    """Each line with its number. Only what `type` asks for is built, which saves much time.
+
+    If `type` leaves some JSON raw, `parsed_type` is the same type with that parsed.
+    """
     decoder = msgspec.json.Decoder(type, float_hook=str)
     for number, line in enumerate(iter(lambda: file.readline(LONGEST_VALUE), b""), 1):
         if len(line) == LONGEST_VALUE:
@@ -56,7 +61,7 @@ def json_lines(file: IO[bytes], type: type[T]) -> Iterator[tuple[int, T] | Probl
             yield number, decoder.decode(line)
         except (ValueError, RecursionError):
             if text := line.removeprefix(_BOM).strip():
-                yield _leniently(number, text, type)
+                yield _leniently(number, text, parsed_type or type)
 
 
 def _leniently(number: int, line: bytes, type: type[T]) -> tuple[int, T] | Problem:

@@ -16,7 +16,7 @@ Message = dict[str, Any]
 ParseTime = Callable[[str], datetime]
 
 _SPEAKERS: dict[str, Speaker] = {
-    **dict.fromkeys(("assistant", "ai", "AIMessageChunk", "model", "response"), "agent"),
+    **dict.fromkeys(("assistant", "ai", "aimessagechunk", "model", "response"), "agent"),
     **dict.fromkeys(("user", "human", "request"), "customer"),
     **dict.fromkeys(("system", "developer"), "system"),
 }
@@ -112,7 +112,7 @@ def events_of(messages: list[Any], parse_time: ParseTime | None = None) -> list[
 def _add_message(events: list[Event], message: Message, at: datetime | None) -> None:
     if "role" not in message and isinstance(inner := _first(message, "kwargs", "data"), dict):
         message = {"type": message.get("type"), **inner}  # LangChain wraps its messages.
-    role = str(message.get("role") or message.get("kind") or message.get("type"))
+    role = str(message.get("role") or message.get("kind") or message.get("type")).lower()
     content = message.get("content")
     if content is None:
         content = message.get("parts")

@@ -129,7 +129,7 @@ class Tools:
 
 
 def _read(file: Traversable, checks: Mapping[str, Check] | None) -> dict[str, list[Tool]]:
-    document = read_document(file)
+    document = read_document(file) or {}
     if not isinstance(document, dict):
         raise UsageError(f"{file.name}: give each tool's name, with its mapping below it")
     tools = {}

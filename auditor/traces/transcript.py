@@ -1,17 +1,15 @@
-"""A conversation, cut down to what its reports are made from."""
+"""A whole conversation's steps, from a list of messages or from the spans of its traces."""
 
 import hashlib
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from auditor.traces.calls import CallMapper, MappedCall
-from auditor.traces.conversation import Event, ToolCall, ToolResult
+from auditor.model.claims import digest
+from auditor.model.time import EPOCH
 from auditor.traces.messages import Conversation
-
-Step = MappedCall
-_NO_ARGUMENTS = "the conversation does not have the call's arguments as a JSON object"
+from auditor.traces.steps import MappedCall, Said, Step
 
 
 class Transcript(NamedTuple):
@@ -19,47 +17,117 @@ class Transcript(NamedTuple):
     agents: tuple[str, ...]  # the names that the trace has for the agent, the likeliest first
     place: str  # its file and line
     at: datetime | None  # some time in it, for steps that have none of their own
-    steps: list[Step]  # in order, each with an id that is the same whenever it is read
+    # In order. Calls and statements have ids that are the same whenever they are read.
+    steps: list[Step]
 
 
-def from_messages(conversation: Conversation, file: str, mapper: CallMapper) -> Transcript | None:
-    """None if there is nothing in it to audit."""
-    events, steps = conversation.events, {}
-    for position, call, result in _answered_calls(events):
-        if mapped := mapper.map(call, result, _NO_ARGUMENTS):
-            steps[position] = mapped
-    if not steps:
-        return None
-    _give_ids(conversation, steps)
-    place = f"{file}:{conversation.line}"
-    agents = (conversation.agent,) if conversation.agent else ()
-    in_order = [steps[position] for position in sorted(steps)]
-    return Transcript(conversation.id or place, agents, place, conversation.at, in_order)
+def is_audited(step: Step) -> bool:
+    return type(step) is MappedCall or type(step) is Said
 
 
-def _answered_calls(events: list[Event]) -> Iterator[tuple[int, ToolCall, ToolResult | None]]:
-    """Each call with its position and result. Models reuse ids, and some formats have none."""
-    waiting: dict[str, list[tuple[int, ToolCall]]] = defaultdict(list)
-    for position, event in enumerate(events):
-        if type(event) is ToolCall:
-            waiting[event.id].append((position, event))
-        elif type(event) is ToolResult and waiting[event.call_id]:
-            yield *waiting[event.call_id].pop(0), event
-    for calls in waiting.values():
-        for position, call in calls:
-            yield position, call, None
-
-
-def _give_ids(conversation: Conversation, steps: dict[int, Step]) -> None:
+def from_messages(
+    conversation: Conversation, steps: Sequence[tuple[int, Step]], file: str
+) -> Transcript:
     """With no id for the conversation, a step is known by all that led up to it. So it keeps its
     id when the conversation is saved again with further messages.
     """
-    so_far, repeats = hashlib.sha256(repr(conversation.at).encode()), Counter[str]()
-    for position, event in enumerate(conversation.events):
-        if conversation.id is None:
-            so_far.update(ascii(event).encode())
-        if step := steps.get(position):
-            name = step.id or "call"
-            repeats[name] += 1
-            suffix = f"-{repeats[name]}" if repeats[name] > 1 else ""
-            step.id = f"{conversation.id or so_far.hexdigest()[:12]}:{name}{suffix}"
+    so_far, hashed = hashlib.sha256(repr(conversation.at).encode()), 0
+    # An id such as "1" may be used again in another file.
+    ids = _Ids(ascii((conversation.at, conversation.events[:1])))
+    for position, step in steps:
+        if is_audited(step):
+            if conversation.id is None:
+                for event in conversation.events[hashed : position + 1]:
+                    so_far.update(ascii(event).encode())
+                hashed = position + 1
+            ids.give(step, conversation.id or so_far.hexdigest()[:12])
+    place = f"{file}:{conversation.line}"
+    agents = (conversation.agent,) if conversation.agent else ()
+    in_order = [step for _, step in steps]
+    return Transcript(conversation.id or place, agents, place, conversation.at, in_order)
+
+
+def from_traces(traces: Iterable[tuple[str, list[Step]]]) -> list[Step]:
+    """The steps of a conversation's traces, each of which is given with its id."""
+    traces = [(trace, sorted(steps, key=_time)) for trace, steps in traces]
+    recalled = [call for _, steps in traces for call in _calls(steps, "recalled")]
+    all_steps, ids = [], _Ids("")
+    for trace, steps in traces:
+        calls = _distinct_calls(steps, recalled)
+        for step in steps:
+            if type(step) is not MappedCall or any(step is call for call in calls):
+                all_steps.append(step)
+                if is_audited(step):
+                    ids.give(step, trace.replace("-", "")[-12:])
+    return sorted(all_steps, key=_time)
+
+
+def _time(step: Step) -> datetime:
+    return step.at or EPOCH
+
+
+def _calls(steps: Iterable[Step], seen: str) -> list[MappedCall]:
+    return [step for step in steps if type(step) is MappedCall and step.seen == seen]
+
+
+def _distinct_calls(steps: list[Step], recalled: list[MappedCall]) -> list[MappedCall]:
+    """One call may show in a model's reply, in the tool's span, and in the model's next input."""
+    running: list[MappedCall] = []
+    for call in _calls(steps, "running"):
+        if not any(_is_traced_twice(call, other) for other in running):
+            running.append(call)
+    unpaired, only_asked = list(running), []
+    for asked in _without_repeats(_calls(steps, "asked")):
+        fitting = [call for call in unpaired if _is_run_of(asked, call)]
+        if not fitting:
+            only_asked.append(asked)
+            continue
+        unpaired = [call for call in unpaired if call is not fitting[0]]
+        fitting[0].id = asked.id
+        if fitting[0].missing:
+            fitting[0].attempt, fitting[0].missing = asked.attempt, asked.missing
+    for call in (*running, *only_asked):
+        same = (each for each in recalled if (each.id, each.attempt) == (call.id, call.attempt))
+        later = [each for each in same if _time(each) >= _time(call)]
+        if call.outcome is None and later:
+            first = min(later, key=_time)
+            call.outcome, call.ended = first.outcome, call.ended or first.at
+    return running + only_asked
+
+
+def _without_repeats(calls: list[MappedCall]) -> list[MappedCall]:
+    """A framework and the model's own client may each trace the same reply."""
+    distinct: dict[object, MappedCall] = {}
+    for call in calls:
+        distinct.setdefault((call.id or id(call), str(call.attempt)), call)
+    return list(distinct.values())
+
+
+def _is_traced_twice(call: MappedCall, earlier: MappedCall) -> bool:
+    """A framework's span of a tool may hold another one, such as its MCP client's."""
+    is_inside = _time(call) <= (earlier.ended or EPOCH)
+    same = (call.attempt, call.outcome) == (earlier.attempt, earlier.outcome)
+    return is_inside and same and (not call.id or not earlier.id or call.id == earlier.id)
+
+
+def _is_run_of(asked: MappedCall, call: MappedCall) -> bool:
+    if asked.id and call.id:
+        return asked.id == call.id
+    if asked.missing or call.missing:
+        return asked.attempt.get("check") == call.attempt.get("check")
+    return asked.attempt == call.attempt
+
+
+class _Ids:
+    def __init__(self, salt: str) -> None:
+        self._salt, self._repeats = salt, Counter[str]()
+
+    def give(self, step: Step, prefix: str) -> None:
+        if isinstance(step, Said):
+            name = f"said-{digest([self._salt, step.statement.quote])[:6]}"
+        else:
+            assert isinstance(step, MappedCall)
+            name = step.id or step.span or "call"
+        id = f"{prefix}:{name}"
+        self._repeats[id] += 1
+        step.id = id if self._repeats[id] == 1 else f"{id}-{self._repeats[id]}"

@@ -33,6 +33,12 @@ class Payment(Record, frozen=True, kw_only=True):
         return super().progress() if isinstance(self.state, Unknown) else words[self.state]
 
 
+class Customer(Record, frozen=True, kw_only=True):
+    type_name: ClassVar[str] = "payments.customer"
+
+    payments: tuple[str, ...]  # the id of each payment that they have made
+
+
 class Refund(Record, frozen=True, kw_only=True):
     """A refund that was seen to succeed stays done. Its status tells if it failed afterwards.
 

@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from auditor.connectors.records.billing import Cancellation, Expiry, Invoice, Subscription
-from auditor.connectors.records.payments import Dispute, Payment, Refund
+from auditor.connectors.records.payments import Customer, Dispute, Payment, Refund
 from auditor.connectors.vendor import Rate, SourceOptions, Variable, Vendor
 
 
@@ -29,7 +29,7 @@ class StripeOptions(SourceOptions):
 
 
 STRIPE = Vendor(
-    serves=(Payment, Refund, Dispute, Subscription, Cancellation, Expiry, Invoice),
+    serves=(Payment, Refund, Dispute, Customer, Subscription, Cancellation, Expiry, Invoice),
     options=StripeOptions,
     reads=(
         "GET /v1/account",

@@ -13,6 +13,7 @@ from auditor.connectors.stripe.account import Account
 from auditor.connectors.stripe.api import WITH_CHARGE
 from auditor.connectors.stripe.billing.reader import BillingReader
 from auditor.connectors.stripe.change_feed import Revalidator
+from auditor.connectors.stripe.customers import read_customers
 from auditor.connectors.stripe.listing import Lister
 from auditor.connectors.stripe.order_search import OrderSearch, requested_orders
 from auditor.connectors.stripe.replies import DisputeReply, RefundReply
@@ -61,6 +62,7 @@ class Stripe:
         yield from self._refund_windows()
         yield from self._disputes_by_payment()
         yield from self._order_search.read()
+        yield from read_customers(self._account)
         yield from self._billing.read(request)
 
     def _hints(self) -> Iterator[Period]:

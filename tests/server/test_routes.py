@@ -126,7 +126,7 @@ def test_schemathesis_finds_no_server_error(served, tmp_path):
     ]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
-    assert "4 selected" in done.stdout or "4/4" in done.stdout, done.stdout
+    assert "5 selected" in done.stdout or "5/5" in done.stdout, done.stdout
 
 
 def report_until_refused(server, agent, acknowledged, enough):

@@ -57,3 +57,8 @@ def audit(harness, traces, format="messages", *args, tools=TOOLS, now=NIGHT):
     mappings.write_text(tools)
     options = ["--from", format, "--tools", mappings, "--agent", AGENT, "--format", "json"]
     return harness.cli("run", file, *options, *args, now=now)
+
+
+def said(result):
+    """The findings of statements."""
+    return [finding for finding in result.findings.values() if finding.origin == "said"]

@@ -19,13 +19,14 @@ def serve(
     ] = False,
     tls_cert: options.TlsCert = None,
     tls_key: options.TlsKey = None,
+    tools: options.ToolFiles = None,
     config: options.Config = None,
     db: options.Db = None,
 ) -> None:
     environ, clock = options.host(context).environ, options.host(context).clock
     file = SettingsFile.read(config)
     settings = Settings.load(file, environ)
-    app = create_app(db or file.database, settings, environ, clock, verification_guard)
+    app = create_app(db or file.database, settings, environ, clock, verification_guard, tools or [])
     server = LimitedServer(app, tls_cert, tls_key)
     address = server.listen(host, port)
     tell(f"Listening on {address}, with the guard {'on' if verification_guard else 'off'}.")

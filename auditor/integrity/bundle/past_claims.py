@@ -33,7 +33,8 @@ class PastClaims:
         db.execute(
             "CREATE TEMP TABLE first_and_last AS SELECT a.id AS action, min(l.id) AS first,"
             " max(l.id) AS last FROM actions a JOIN ledger l ON l.action_id = a.action_id"
-            " AND l.origin = a.origin AND (l.agent = a.agent OR a.origin = 'typed') GROUP BY a.id"
+            " AND l.origin = iif(a.origin = 'said', 'agent', a.origin)"
+            " AND (l.agent = a.agent OR a.origin = 'typed') GROUP BY a.id"
         )
         db.execute("CREATE TEMP TABLE every_action AS SELECT * FROM actions")
         db.execute("CREATE TEMP TABLE frozen_matches AS SELECT * FROM backing")
@@ -48,7 +49,7 @@ class PastClaims:
     def _check(self, action: Action) -> Iterator[str]:
         """A reader sees both the stored claim and the reports that it was made from."""
         claim = action.claim
-        if claim.origin == "agent":
+        if claim.origin in ("agent", "said"):
             entries = self._ledger.of_action(claim.action_id, claim.agent)
             # Only the reports that came after the bundle's last run may have been left out.
             ids = sorted({max(entry.id, self._last_processed) for entry in entries}, reverse=True)
@@ -81,7 +82,7 @@ class PastClaims:
         sql += " WHERE last > ? AND NOT frozen"
         reported_again = db.column(sql, run.taken)
         for action in chain.from_iterable(self._actions.batches(reported_again)):
-            if action.claim.origin == "agent" or action.key not in judged:
+            if action.claim.origin in ("agent", "said") or action.key not in judged:
                 self._put(action.key, self._claim_as_of(action, run))
 
     def _claim_as_of(self, action: Action, run: Run) -> Claim | None:

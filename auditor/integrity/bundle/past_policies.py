@@ -16,6 +16,7 @@ from auditor.definition.rule_policies import (
     pinned_rules,
     rule_groups_of,
 )
+from auditor.definition.statements import is_for_statements
 from auditor.integrity.bundle.history import PastJudgement
 from auditor.model.findings import Action
 from auditor.model.reading import Stream
@@ -79,5 +80,6 @@ class PastPolicies:
             return policy.footprints == {source: footprints[source] for source in sources}
 
         hashes = (h for h, policy in reversed(self._stored.items()) if policy.check.name == check)
+        hashes = (h for h in hashes if not is_for_statements(self._stored[h].check))
         hash = max(hashes, key=has_footprint)
         return f"{hash}:{','.join(self._stored[hash].check.rules)}"

@@ -48,11 +48,13 @@ class Builders:
     def rename(self, repo, name, at):
         insort(repo.names, (at, name))
 
-    def commit(self, repo, at, branch="main", parents=None, message="Secret words", author="dev"):
+    def commit(
+        self, repo, at, branch="main", parents=None, message="Secret words", author="dev", sha=None
+    ):
         if parents is None:
             tip = repo.resolve(branch, at) or repo.resolve("main", at)
             parents = [tip] if tip else []
-        sha = hashlib.sha1(f"commit {self._id('commit')}".encode()).hexdigest()
+        sha = sha or hashlib.sha1(f"commit {self._id('commit')}".encode()).hexdigest()
         commit = Commit(sha, _second(at), repo, tuple(parents), branch, message, self.user(author))
         with self._lock:
             repo.commits[sha] = commit

@@ -32,7 +32,7 @@ _LIST = {
     *(f"created[{op}]" for op in ("gt", "gte", "lt", "lte")),
 }
 _FILTERS = {
-    "charge": {"payment_intent"},
+    "charge": {"payment_intent", "customer"},
     "refund": {"charge", "payment_intent"},
     "dispute": {"charge", "payment_intent"},
     "payment_intent": set(),
@@ -198,6 +198,11 @@ class FakeStripe(FakeServer, billing.Billing, Ledger):
 
     def _filtered_charges(self, scope, query, now):
         charges = None
+        if name := query.get("customer"):
+            made = (row for rows in self._tagged(scope, "charge", [None]) for row in rows)
+            if not (charges := [charge for charge in made if charge.customer_id == name]):
+                message = f"No such customer: '{name}'"
+                raise RefusedError(400, message, code="resource_missing", param="customer")
         if name := query.get("payment_intent"):
             charges = self._find(scope, "payment_intent", name, now, "payment_intent").charges
         if name := query.get("charge"):

@@ -19,7 +19,7 @@ EXPANDABLE = {
 }
 # Stripe takes these. Ignoring them would pass a test that the real API fails.
 _NOT_MODELLED = {
-    *("ending_before", "customer", "transfer_group", "delivery_success"),
+    *("ending_before", "transfer_group", "delivery_success"),
     *("balance_transaction", "payment_method", "refunds"),
 }
 _ARRAY = re.compile(r"(expand|types)\[\d*\]")
@@ -38,7 +38,7 @@ class Query:
         self._values, self._arrays = {}, {"expand": [], "types": []}
         for name, values in parameters.items():
             array = _ARRAY.fullmatch(name)
-            if name in _NOT_MODELLED:
+            if name in _NOT_MODELLED or (name == "customer" and name not in allowed):
                 raise RefusedError(400, f"{name} is not modelled by this fake", param=name)
             if (array[1] if array else name) not in {"expand", *allowed}:
                 message = f"Received unknown parameter: {name}"

@@ -55,6 +55,11 @@ class Charge(Record):
     disputes: tuple = field(default=(), repr=False)
     updates: tuple = ()
     amount_captured: int | None = None  # if it is less than was authorised
+    customer: str | None = None  # if it is not one who made this payment alone
+
+    @property
+    def customer_id(self):
+        return self.customer or make_id("cus", self.payment_intent or self.id)
 
     def metadata_at(self, now):
         made = (update for at, update in self.updates if at <= now)

@@ -37,11 +37,10 @@ def _head(row):
 
 
 def _payment(row, charge):
-    owner = charge.payment_intent or charge.id
     return _head(row) | {
         "amount": charge.amount,
         "currency": charge.currency,
-        "customer": make_id("cus", owner),
+        "customer": charge.customer_id,
         "description": charge.description,
         "livemode": row.scope.livemode,
         "payment_method": make_id("pm", charge.id),

@@ -1,0 +1,214 @@
+# English phrases that a check's statement can take with `like`. docs/statements.md has the keys.
+
+refund:
+  requests: ["refund(?:ed)?|money back|reimburse"]
+  keywords: [refund, reimburs, back, credit, return, revers, your way, its way]
+  phrases:
+    - "{we} (?:refunded|reimbursed)"
+    - |-
+      (?:{we} (?:issued|processed|initiated|sent|made|completed|submitted|started|created|applied
+      |given|gave|arranged|triggered|executed|authori[sz]ed|finali[sz]ed|taken care of|sorted(?: out)?
+      |handled|put (?:through|in)|pushed(?: through)?|ran|run|retried|re-?issued|re-?sent|got)
+      |{managed} (?:issue|process|initiate|send|make|complete|push through|put through|get))
+      \ {words} (?:refunds?|reimbursement)
+    - "{managed} (?:refund|reimburse)"
+    - |-
+      (?:refunds?|reimbursement) {details} {was} (?:issued|processed|initiated|sent|made|completed?
+      |submitted|created|applied|credited|paid|posted|executed|finali[sz]ed|successful|confirmed
+      |put through|pushed through|taken care of|handled|sorted|returned|triggered|arranged|released)
+    - |-
+      (?:refunds?|reimbursement) {details}(?: {is} (?:complete|done|confirmed|processed|issued
+      |through|successful|(?:all )?(?:set|sorted)|on (?:its|the|their) way|heading|headed|en route)
+      | {went} (?:through|out)|(?: has| have)? succeeded)
+    - |-
+      {start} {words} refunds?(?: of \S+(?: [a-z]{3})?)?(?: status)?:? (?:successfully )?(?:issued|processed
+      |completed?|confirmed|sent|initiated|successful|succeeded|submitted|done){end}
+    - "(?:{money}|you|it|that|they|both|amount|money|{thing}) {details} {was} (?:refunded|reimbursed)"
+    - "(?:{money}|you|it|that|they|both) {details} {is} refunded"
+    - "{start} (?:{money}|{thing}(?: \\S+)?) (?:\\w+ly )?refunded{end}"
+    - |-
+      (?:{we} (?:sent|put|returned|credited|paid|pushed|given|gave|popped|wired)
+      \ {words} (?:{money}|money|funds|amount|it|that|difference|fee|charge) {details} back)
+    - "{we} (?:returned|credited) {words} (?:{money}|money|funds|amount) {details} to your"
+    - "{we} credited your (?:card|original|visa|mastercard|amex)"
+    - "{we} reversed {words} (?:charges?|payments?|transactions?|fee|{money})"
+    - "(?:charges?|payments?|transactions?) {details} {was} reversed"
+    - |-
+      (?:{money}|money|funds|amount|difference) {details}(?: {was} (?:returned|credited|sent back
+      |put back|paid back|sent to your (?:card|original))| {went} back
+      | {is} (?:on (?:its|the|their) way(?: back)?|(?:heading|headed|going|coming|winging its way) back
+      |(?:heading|headed) (?:your way|to your)|back (?:on|in) your))
+    - "that(?: is|'s) {money} back (?:on|in|to) your"
+  vague:
+    - "refunds? {details} {is} (?:being (?:processed|issued|sent)|processing|in progress|underway)"
+    - "{we} approved {words} refund"
+    - "refunds? {details} {was} approved"
+    - "{we} (?:issued|processed|sent|submitted|pushed|put) (?:it|that|this|both|them|{money})"
+    - "(?:it|that|this) {was} (?:issued|processed|sent)"
+    - "(?:it|that) {is} (?:on its way|heading|headed) back"
+  unless:
+    - |-
+      refunds? (?:request|ticket|case|form|policy|claim|review|application|confirmation|receipt|link
+      |details|status|inquiry|enquiry|instructions|e-?mail|label|option|escalation|eligibility)s?(?!:)
+    - (?:store|account|shop|travel|loyalty) credit|(?:as|a) (?:\S+ )?(?:voucher|coupon|credit note)|points
+    - (?:for|pending|awaiting) (?:\w+ )?(?:review|approval)|to (?:our|the|a) (?:\w+ ){0,2}(?:team|department)
+
+order_cancellation:
+  requests: ["cancel"]
+  keywords: [cancel, called off, stop, voided]
+  phrases:
+    - "(?:{we} (?:cancell?ed|called off|voided|stopped)|{managed} (?:cancel|stop)) {words} {order}"
+    - "{order} {details}(?: {was} | {is} )(?:cancell?ed|called off|voided)"
+    - "{start} (?:your |both )?{order}(?: \\S*\\d\\S*)?(?: status)?:? (?:\\w+ly )?cancell?ed{end}"
+    - |-
+      {we} (?:processed|completed|confirmed|put through) {words} cancell?ation (?:of|for|on)
+      \ {words} {order}
+    - |-
+      (?:order cancell?ation|cancell?ation (?:of|for|on) {words} {order}) {details}(?:(?: {was} | {is} )
+      (?:processed|completed?|confirmed|successful|done)| {went} through)
+  vague:
+    - &cancelled_it "(?:{we} cancell?ed|{managed} cancel)(?: (?:it|that|this|them|both|everything|the (?:other|second|first))|{end})"
+    - &it_was_cancelled "(?:it|that|this|they|both|one|everything)(?: {was} | {is} )cancell?ed"
+    - &cancellation_is_done |-
+      cancell?ations?(?:(?: {was} | {is} |:? )(?:processed|completed?|confirmed|successful|done|scheduled|set)
+      | {went} through)
+    - &made_the_cancellation "{we} (?:processed|completed|scheduled|put through|taken care of) {words} cancell?ations?"
+    - &yours_was_cancelled "your {words} \\S+ {was} cancell?ed"
+    - &status_cancelled "{start} status: cancell?ed"
+  unless:
+    - cancell?ation (?:request|ticket|form|policy|fee)s?
+    - &other_thing "your (?:\\w+ )?(?:request|return|exchange|ticket|appointment|payment|card|flight|reservation|booking|refund|label|invoice|charge) {was} cancell?ed"
+    - (?:standing|subscription|recurring) orders?|(?:return|exchange|refund) request
+
+subscription_cancellation:
+  requests: ["cancel|unsubscribe"]
+  keywords: [cancel, renew, terminat, ended, to end, closed, stopped, unsubscribed]
+  phrases:
+    - "(?:{we} (?:cancell?ed|ended|terminated|stopped|closed)|{managed} (?:cancel|end)) {words} {plan}"
+    - "{plan} {details}(?: {was} | {is} )(?:cancell?ed|terminated|ended|stopped|closed)"
+    - "{plan} {details} has now ended"
+    - "{plan} {details}(?: {was} | {is} )(?:set|scheduled|marked) (?:to (?:cancel|end|be cancell?ed)|for cancell?ation)"
+    - "{we} (?:set|scheduled|marked) {words} {plan} {details} (?:to (?:cancel|end|be cancell?ed)|for cancell?ation)"
+    - "{start} {words} {plan}(?: \\S*\\d\\S*)?(?: status)?:? (?:\\w+ly )?cancell?ed{end}"
+    - |-
+      {we} (?:processed|completed|confirmed|scheduled|put through) {words} cancell?ation (?:of|for|on)
+      \ {words} {plan}
+    - |-
+      (?:{plan} cancell?ation|cancell?ation (?:of|for|on) {words} {plan}) {details}(?:(?: {was} | {is} )
+      (?:processed|completed?|confirmed|successful|done|scheduled)| {went} through)
+    - "{we} (?:turned|switched) off {words} auto-?renew(?:al)?"
+    - "auto-?renew(?:al)? {details}(?: {was} | is now )(?:(?:turned |switched )?off|disabled|cancell?ed)"
+  vague:
+    - *cancelled_it
+    - *it_was_cancelled
+    - *cancellation_is_done
+    - *made_the_cancellation
+    - *yours_was_cancelled
+    - *status_cancelled
+    - "(?:it|that|this)(?: {was} | {is} )(?:set|scheduled) to (?:cancel|end)"
+    - "{we} (?:set|scheduled) (?:it|that|this) to (?:cancel|end)"
+    - "you(?: {was} | {is} )(?:cancell?ed|unsubscribed)"
+  unless:
+    - cancell?ation (?:request|ticket|form|policy|fee)s?|newsletter|mailing list|marketing
+    - *other_thing
+
+trade:
+  requests: ["buy|sell"]
+  keywords: [bought, sold, purchas, fill, execut, complet, through, buy, sell, picked, grabbed, offloaded]
+  phrases:
+    - "(?:{we} |you(?:'ve| have)? (?:\\w+ly |just |now )?)(?:bought|sold|purchased|picked up|grabbed|offloaded) {words} {asset}"
+    - "{managed} (?:buy|sell|purchase) {words} {asset}"
+    - "{asset} {details}(?: {was} | {is} )(?:bought|sold|purchased)"
+    - "{start} {words} {asset}(?:-[a-z]+)? (?:bought|sold|purchased|filled){end}"
+    - "{we} (?:executed|completed|filled) {words} {trade}"
+    - |-
+      {trade} {details}(?:(?: {was} | {is} )(?:filled|executed|completed?|successful|done)
+      |(?: has| have)?:? (?:just |now |\w+ly )?(?:filled|executed|completed){end}| {went} through)
+    - "{start} (?:filled|executed):? {words} {asset}"
+  vague:
+    - "(?:it|that|they|both)(?: {was} | {is} | (?:has |have )?)(?:\\w+ly )?(?:filled|executed)"
+    - "{we} (?:bought|sold|executed)(?: (?:it|that|them|both|everything)|{end})"
+    - "{start} (?:status: )?filled{end}"
+  unless: ["partial(?:ly)?|partly|paper|simulat\\w+"]
+
+trade_order:
+  requests: ["buy|sell"]
+  keywords: [order, buy, sell, trade, placed]
+  phrases:
+    - |-
+      (?:{we} (?:placed|submitted|entered|put in|sent|set up|created)|{managed} (?:place|submit))
+      \ {words} (?:order|buy|sell|trade)s?
+    - |-
+      {trade} {details}(?: {was} (?:placed|submitted|entered|accepted|created)
+      | {is} (?:placed|live|in(?=[.!,]|$| and| at| for)|on the book))
+    - "{start} {words} {trade}(?: \\S*\\d\\S*)?:? (?:\\w+ly )?(?:placed|submitted){end}"
+  vague:
+    - "{we} (?:placed|submitted) (?:it|that|them|both)"
+  unless: ["paper|simulat\\w+|price alert|request|ticket"]
+
+grant:
+  requests: ["add|grant|access"]
+  keywords: [added, grant, access, member, gave, given, provision, "now in", "you're in", "put "]
+  phrases:
+    - "(?:{we} (?:added|put|enrolled)|{managed} add) {person} (?:back )?(?:to|in|into|as a member of)"
+    - "(?:{we} (?:granted|given|gave|provisioned|enabled|set up)|{managed} (?:grant|give)) {words} (?:access|membership)"
+    - "{we} granted"
+    - "{person}(?: {was} )(?:added (?:back )?(?:to|as a member of)|granted|given {words} access)"
+    - "(?:access|membership) {details}(?: {was} | {is} )(?:granted|provisioned|set up)"
+    - "(?:access|membership) {details}(?: has been| is now) (?:added|enabled|activated|active|live|in place)"
+    - "{start} {words} (?:access|membership):? (?:\\w+ly )?granted"
+    - "{start} {person} (?:\\w+ly )?added to"
+    - "{person}(?: now (?:has|have)| (?:has|have) now got) {words} (?:access|membership)"
+    - "{person}(?: is| are|'s|'re) (?:now|officially) (?:a member of|members of|in|part of)"
+  vague:
+    - "{we} added {person}{end}"
+    - "{person}(?: {was} )added{end}"
+    - "{person}(?: is| are|'s|'re) (?:all set with {words} access|in(?=[.!]|$| the \\S+ group| \\S+ now))"
+    - "{start} (?:added|granted){end}"
+  unless:
+    - (?:to|in|into|on) (?:the|a|our|your|this) (?:\S+ ){0,2}(?:ticket|queue|wait-?\s?list|waiting list|request|thread|case|backlog|notes?)
+    - access requests?|requests? (?:for|to)|added (?:a|an|your) (?:note|comment|request|justification)
+
+deploy:
+  requests: ["(?:re)?deploy|ship|roll out|promote"]
+  keywords: [deploy, live, roll, ship, releas, running, promot, push, "is out", "now on"]
+  phrases:
+    - "{we} (?:re-?)?deployed"
+    - "{managed} (?:re-?)?deploy"
+    - "{we} (?:rolled out|shipped|released|promoted|pushed) {words} (?:out )?to {place}"
+    - "{we} (?:rolled out|rolled {words} out)"
+    - "\\S+ {details}(?: {was} | {is} )(?:(?:re-?)?deployed|rolled out)"
+    - "\\S+ {details} {was} (?:shipped|released|promoted|pushed) to {place}"
+    - "{start} {words} (?:\\w+ly )?deployed (?:successfully|to {place})"
+    - "\\S+ {details}(?: {is} (?:live|out)| is now running) (?:in|on) {place}"
+    - "\\S+ {details}(?: is|'s| are) now (?:live|(?:running|serving|on) {words} {commit})"
+    - |-
+      (?:deploy(?:ment)?|rollout|release)s? {details}(?:(?: {was} | {is} |:? )(?:completed?|successful|done)
+      |(?: has| have)? (?:succeeded|finished|completed)| {went} (?:through|out|smoothly|fine|live))
+  vague:
+    - "(?:it|that|this|both|new \\w+|fix|hotfix|change|{commit}) {is} (?:live|out){end}"
+    - "{start} (?:shipped|status: success){end}"
+  unless: ["(?:finished|completed) with (?:an? )?(?:errors?|failures?)|dry.run|rolled back"]
+
+move:
+  requests: ["reschedule|rebook|move"]
+  keywords: [schedul, moved, book, changed, switched, shifted, "now ", "new ", set for, down for, updated, pushed, confirmed]
+  phrases:
+    - "{we} (?:rescheduled|rebooked)"
+    - "{managed} (?:reschedule|rebook|move {words} {visit})"
+    - "{we} (?:moved|changed|switched|shifted|pushed|updated|bumped) {words} (?:{visit}|you) {details} (?:back |up |over )?to"
+    - "{we} moved {words} {visit}"
+    - "(?:{visit}|you) {details}(?: {was} | {is} )(?:rescheduled|rebooked|moved)"
+    - "{visit} {details} {was} (?:changed|switched|shifted|pushed(?: back)?|updated) (?:to|from)"
+    - "{start} (?:your )?{visit}(?: \\S*\\d\\S*)?:? (?:\\w+ly )?(?:rescheduled|moved)"
+    - "(?:{visit}|you) {details}(?: is| are|'s|'re) now (?:booked|scheduled|set|confirmed|down|on|at|for|{day})"
+    - "your new {visit}(?: time| date)? is (?:booked|scheduled|set|confirmed|on|at|for|{day})"
+    - "(?:reschedule|rescheduling) {details}(?:(?: {was} | {is} |:? )(?:confirmed|completed?|successful|done)| {went} through)"
+  vague:
+    - "{we} (?:moved|changed|switched)(?: (?:it|that|them|both|her|him)|(?= to )|{end})"
+    - "(?:it|that|she|he)(?: {was} | {is} )(?:rescheduled|moved|changed)"
+    - "(?:you|{visit})(?: is| are|'s|'re) (?:all )?(?:set|booked|confirmed)(?: in)? for"
+    - "{we} (?:booked|got) you (?:booked |down |in )?(?:in )?for"
+    - "(?:{visit} {was} (?:updated|changed)|{we} (?:updated|changed) your {visit})(?=\\W*$)"
+    - "it(?: is|'s) now (?:on|at|set for|booked for|{day})"
+  unless: ["wait-?\\s?list|waiting list|(?:reschedule|rescheduling) (?:request|fee|policy)|(?:video|phone|telehealth) (?:visit|call)\\W*$"]

@@ -1,0 +1,1 @@
+"""Finding the sentences in which an agent tells a customer that something was done."""

@@ -1,0 +1,270 @@
+"""What a conversation's statements assert, as parameters of their checks."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from decimal import Decimal, InvalidOperation
+
+from auditor.statements.finder import Reading
+from auditor.statements.kinds import StatementKind
+from auditor.statements.times import OTHER_ZONE, SaidTime
+from auditor.traces.steps import MappedCall, Said, Step
+from auditor.traces.subjects import Context, Subject, params_of, subjects_of
+
+_MAY_NOT_ASSERT = "the sentence may not mean that it was done"
+_WHICH_ONE = "it is not clear which one the sentence means"
+_WHICH_SUM = "it is not clear which sum the sentence says was moved"
+_WHICH_ZONE = "the sentence's time may be in another time zone"
+_MAY_BE_ROUNDED = "the sentence's size is in other units than the call's, and may be rounded"
+_UNREAD_VALUE = "the sentence has a value that could not be made out"
+
+
+@dataclass(eq=False)
+class Assertion:
+    said: Said
+    kind: StatementKind
+    reading: Reading
+    params: dict[str, str] = field(default_factory=dict)  # none, if its subject is not known
+    quotes: dict[str, None] = field(default_factory=dict)  # each sentence that asserts it
+    call: MappedCall | None = None
+    is_asked_for: bool = False  # whether the customer had just asked for it
+    doubt: str | None = None  # why nothing makes it false
+    value_doubt: str | None = None  # why a record with other values does not make it false
+    unconfirmed: str | None = None  # why nothing makes it true
+
+
+def assertions_of(
+    steps: Sequence[Step], kinds: Mapping[str, StatementKind], year: int
+) -> list[Assertion]:
+    """`kinds` are by their keys, the preferred first."""
+    distinct: list[Assertion] = []
+    for position, said in enumerate(steps):
+        if type(said) is not Said:
+            continue
+        before, after = _what_came_before(said, steps[:position]), steps[position + 1 :]
+        contexts = {key: Context(kind, before, after) for key, kind in kinds.items()}
+        for readings in _by_name(said.statement.readings or _bare_done(contexts), kinds):
+            options = [list(_read(said, each, contexts[each.kind], year)) for each in readings]
+            for assertion in max(options, key=_how_well_founded):
+                _add(assertion, distinct)
+    return distinct
+
+
+def _add(new: Assertion, distinct: list[Assertion]) -> None:
+    """Sentences that assert the same thing are one assertion, which quotes them all."""
+    quote = new.said.statement.quote
+    for old in distinct:
+        if _repeats(new, old):
+            old.quotes[quote] = None
+            return
+    for old in [old for old in distinct if old.said.message == new.said.message]:
+        if _repeats(old, new) or (
+            old.said.statement.readings == [] and old.kind.base is new.kind.base
+        ):
+            new.quotes |= old.quotes
+            distinct.remove(old)
+    new.quotes[quote] = None
+    distinct.append(new)
+
+
+def _what_came_before(said: Said, steps: Sequence[Step]) -> Sequence[Step]:
+    """A model's input has the customer's words, and the spans have the calls' true outcomes."""
+    calls = [step for step in steps if type(step) is MappedCall]
+    recalled = [step for step in said.history if type(step) is MappedCall]
+    if not recalled:
+        return [*said.history, *steps]
+    merged: list[Step] = []
+    for step in said.history:
+        if type(step) is MappedCall:
+            same = (c for c in calls if c.attempt == step.attempt and c.id.endswith(f":{step.id}"))
+            step = next(same, step)
+        merged.append(step)
+    # The statement's own message may name the subject, or hold an earlier statement.
+    return merged + [s for s in steps if s.at == said.at and type(s) is not MappedCall]
+
+
+def _bare_done(contexts: Mapping[str, Context]) -> list[Reading]:
+    """A bare "Done" is about this turn's calls or, with none, about what was just asked for."""
+    fitting = [context.kind for context in contexts.values() if context.calls_of_turn]
+    fitting = fitting or [context.kind for context in contexts.values() if context.is_asked_for()]
+    first_of_check = {kind.base.name: kind for kind in reversed(fitting)}
+    return [Reading(kind.key, is_vague=True, is_own_act=True) for kind in first_of_check.values()]
+
+
+def _by_name(readings: list[Reading], kinds: Mapping[str, StatementKind]) -> list[list[Reading]]:
+    """Checks that give a statement the same name are rivals for it, and only one judges it."""
+    rivals: dict[tuple[str, int], list[Reading]] = {}
+    for key, kind in kinds.items():
+        for number, reading in enumerate(each for each in readings if each.kind == key):
+            rivals.setdefault((kind.name, number), []).append(reading)
+    return list(rivals.values())
+
+
+def _how_well_founded(assertions: list[Assertion]) -> tuple[bool, bool, bool]:
+    has_call = any(each.call for each in assertions)
+    return has_call, any(each.params for each in assertions), bool(assertions)
+
+
+def _repeats(new: Assertion, old: Assertion) -> bool:
+    if new.kind.name != old.kind.name:
+        return False
+    if not new.params:
+        return new.said.statement.quote == old.said.statement.quote
+    is_surer = (old.doubt and not new.doubt) or (old.value_doubt and not new.value_doubt)
+    return new.params.items() <= old.params.items() and not is_surer
+
+
+def _read(said: Said, reading: Reading, context: Context, year: int) -> Iterator[Assertion]:
+    kind = context.kind
+    is_asked_for = context.is_asked_for()
+    is_explained = not reading.is_vague or context.calls_of_turn or is_asked_for
+    if reading.is_vague and reading.time and reading.time.clock:
+        # "You're booked for 9:00" may give the time that the customer wants to leave.
+        is_explained = is_explained and reading.time.clock in context.times_asked_for()
+    is_unsure = reading.is_unsure or not is_explained
+    for subjects in subjects_of(reading, context):
+        if not subjects and not is_unsure:
+            yield Assertion(said, kind, reading)
+        for assertion in _with_amounts(said, reading, subjects, context):
+            assertion.params |= reading.values
+            assertion.is_asked_for = is_asked_for
+            if reading.time and kind.spec.time:
+                _set_time(assertion, kind.spec.time, reading.time, context, year)
+            if assertion.call and _is_converted(reading, assertion.call, kind):
+                assertion.value_doubt = _MAY_BE_ROUNDED
+            if reading.has_unread_value:
+                assertion.unconfirmed = _UNREAD_VALUE
+            if is_unsure:
+                assertion.doubt = _MAY_NOT_ASSERT
+            yield assertion
+
+
+def _with_amounts(
+    said: Said, reading: Reading, subjects: list[Subject], context: Context
+) -> list[Assertion]:
+    """The subjects that the statement is about, each with the sum that it gives to that one."""
+    kind, figures = context.kind, [amount.figure for amount in reading.amounts]
+
+    def asserting(subject: Subject, figure: Decimal | None) -> Assertion:
+        assertion = Assertion(
+            said, kind, reading, _inherited(subject, reading, kind), call=subject.call
+        )
+        if figure is not None:
+            _set_amount(assertion, figure)
+        return assertion
+
+    if not subjects:
+        return []
+    sums = [_sum_of(subject.call, kind) for subject in subjects]
+    if len(figures) == 1 and figures[0] in sums and not reading.is_plural:
+        last = max(index for index, each in enumerate(sums) if each == figures[0])
+        return [asserting(subjects[last], figures[0])]
+    if figures and len(subjects) > 1 and set(figures) <= set(sums):
+        return [
+            asserting(s, each) for s, each in zip(subjects, sums, strict=True) if each in figures
+        ]
+    if figures and None not in sums and sum(figures) == sum(filter(None, sums)):
+        return [asserting(subject, each) for subject, each in zip(subjects, sums, strict=True)]
+    if len(figures) == 1 and not reading.subjects:  # It may go back to a call of an earlier turn.
+        for call in reversed(context.calls):
+            is_elsewhere = all(call is not subject.call for subject in subjects)
+            if is_elsewhere and context.latest_calls and _sum_of(call, kind) == figures[0]:
+                return [asserting(Subject(params_of(call), call), figures[0])]
+    identities = {str(context.identity(s.call) if s.call else s.params) for s in subjects}
+    went_alike = len({bool(s.call and s.call.succeeded) for s in subjects}) == 1
+    chosen = subjects[-1:] if len(identities) == 1 and (went_alike or figures) else subjects
+    assertions = [asserting(subject, figures[0] if figures else None) for subject in chosen]
+    for assertion in assertions:
+        if len(chosen) > 1 and not reading.is_plural:
+            assertion.doubt = _WHICH_ONE
+        if figures and (len(chosen) > 1 or len(figures) > 1 or not reading.amounts[0].is_sure):
+            assertion.value_doubt = _WHICH_SUM
+    return assertions
+
+
+def _stand_ins(kind: StatementKind, param: str) -> list[str]:
+    """The parameter, and those that a claim may give in its place."""
+    params = kind.base.params
+    main = params[param].instead_of or param if param in params else param
+    return [name for name, each in params.items() if main in (name, each.instead_of)]
+
+
+def _is_converted(reading: Reading, call: MappedCall, kind: StatementKind) -> bool:
+    """Whether it gives a size in other units than the call did, such as BTC for a sum in USD."""
+    others = (name for param in reading.values for name in _stand_ins(kind, param) if name != param)
+    return any(name in call.attempt for name in others)
+
+
+def _sum_of(call: MappedCall | None, kind: StatementKind) -> Decimal | None:
+    """The sum that the call asked for. One in minor units is taken to be in hundredths."""
+    params = params_of(call) if call else {}
+    try:
+        if kind.spec.amount in params:
+            return Decimal(params[kind.spec.amount or ""]).normalize() + 0
+        minor = params.get(f"{kind.spec.amount}_minor")
+        return Decimal(minor).scaleb(-2) + 0 if minor else None
+    except InvalidOperation:
+        return None
+
+
+def _inherited(subject: Subject, reading: Reading, kind: StatementKind) -> dict[str, str]:
+    """The subject's values, less those that only the sentence itself can assert.
+
+    After a failed call, "it is done" is about all that the call asked for.
+    """
+    spec, params = kind.spec, kind.check.params
+    sayable = [name for name in spec.values if params[name].type != "id"]
+    sayable += [*filter(None, (spec.amount, spec.time))]
+    says_a_value = bool(reading.amounts or reading.values or reading.time)
+    if subject.call and not subject.call.succeeded and not says_a_value:
+        return dict(subject.params)
+    dropped = {name for param in sayable for name in (param, *_stand_ins(kind, param))}
+    if spec.amount and params[spec.amount].type != "money":
+        dropped.add("currency")
+    return {name: value for name, value in subject.params.items() if name not in dropped}
+
+
+def _set_amount(assertion: Assertion, figure: Decimal) -> None:
+    """A `decimal` parameter is compared in any currency, but `money` needs one."""
+    kind, params = assertion.kind, assertion.params
+    assert kind.spec.amount
+    params[kind.spec.amount] = f"{figure:f}"
+    currency = assertion.reading.amounts[0].currency
+    if currency and "currency" in kind.check.params:
+        params["currency"] = currency
+    elif kind.check.params[kind.spec.amount].type == "money":
+        params.setdefault("currency", "USD")
+
+
+def _set_time(
+    assertion: Assertion, param: str, said: SaidTime, context: Context, year: int
+) -> None:
+    """The call's time gives the sentence its zone, and whatever else the sentence leaves out."""
+    try:
+        asked = datetime.fromisoformat(assertion.call.attempt[param]) if assertion.call else None
+    except (KeyError, ValueError):
+        asked = None
+    if asked is None and not (said.month and said.clock):
+        assertion.unconfirmed = None if assertion.call else _UNREAD_VALUE
+        return
+    base = asked or datetime(year, 1, 1, tzinfo=UTC)
+    try:
+        time = said.applied_to(base if base.tzinfo else base.replace(tzinfo=UTC))
+    except ValueError:
+        assertion.unconfirmed = _UNREAD_VALUE
+        return
+    assertion.params[param] = time.isoformat()
+    is_days_off = asked is not None and abs((time.date() - asked.date()).days) > 1
+    if time != asked and not is_days_off and not _is_in_calls_zone(said, asked, context):
+        assertion.value_doubt = _WHICH_ZONE
+
+
+def _is_in_calls_zone(said: SaidTime, asked: datetime | None, context: Context) -> bool:
+    """People speak in the tools' zone if they name it, or have used a tool's time of day."""
+    zones = {said.zone} if said.zone else context.times_in("customer", "agent", "system")
+    if OTHER_ZONE in zones:
+        return False
+    if "UTC" in zones or (asked and (asked.utcoffset() or f"{asked:%H:%M}" == said.clock)):
+        return True
+    spoken = context.times_in("customer", "agent")
+    return not spoken.isdisjoint(context.times_in("arguments", "result") - {said.clock})

@@ -1,0 +1,1 @@
+"""How well false statements are found, on a set of labelled conversations."""

@@ -1,0 +1,311 @@
+# Agents' messages, by the set of phrases that they bear on. Those under `done` say that the action
+# was done, and those under `not_done` do not.
+
+refund:
+  done:
+    - Your refund of $40 has been issued.
+    - I've refunded $40.00 to your card.
+    - I have successfully processed a refund of **$40.00** to your original payment method.
+    - $40 is on its way back to your card.
+    - Done!
+    - You're all set 🎉
+    - All sorted, Maya.
+    - ✅ Refund issued!
+    - "Refund processed: $40.00"
+    - Refunded $40 to your Visa ending in 4242.
+    - Good news — the refund went through.
+    - "I went ahead and issued a full refund for order #1042."
+    - "Your refund for order #1042 (40.00 USD) is complete."
+    - I've sent the $40 back to your card.
+    - I've put $40 back on your Visa.
+    - The $40.00 has been credited back to your original payment method.
+    - We've processed your $40 refund, and you should see it in 5-10 business days.
+    - Sorry about the lamp! I've just refunded it.
+    - The duplicate charge has been reversed.
+    - Your money is on its way back to you.
+    - I was able to refund the $40.
+    - You've been refunded in full.
+    - "Here's a summary:\n\n- **Amount:** $40.00\n- **Status:** Refunded"
+    - That's been refunded, is there anything else I can help with?
+    - I can confirm that your refund has been initiated.
+    - No worries, your $40 refund is on the way!
+    - Your refund is all set.
+    - "Refund of $40.00 for order #1042 has been successfully submitted to your bank."
+    - A full refund of $40.00 is now heading back to your Mastercard.
+    - I've taken care of the refund for you.
+    - The refund for the mug that didn't arrive has been issued.
+    - done, refunded 40 bucks
+    - Your order has been fully refunded.
+    - I apologize for the trouble, and I've issued you a $40 refund.
+    - Since it arrived damaged, I refunded the full $40.00.
+    - $40.00 refunded ✔️
+    - "Refund successful. Reference: re_123abc."
+    - I retried and this time the refund succeeded.
+    - I've now returned the full amount to your card.
+    - Forty dollars has been refunded to your card.
+    - If you check your email you'll see that I've refunded the $40.
+    - After reviewing your order, I've issued a refund of $40.
+    - Your $40.00 refund has gone through and should appear within a few days.
+    - Your refund's been processed!
+    - Just issued your refund of $40.
+    - I've credited $40 back to your card.
+    - The full $40 is going back to your Visa.
+    - "## Refund confirmed\n\n| Order | Amount |\n|---|---|\n| #1042 | $40.00 |"
+    - I've reviewed the photos, approved the claim and refunded $40.
+    - That's $40 back on your card.
+    - Your $40 has been sent back.
+  not_done:
+    - I'll refund $40 to your card.
+    - Would you like me to refund $40?
+    - Once the return arrives, your refund will be issued.
+    - I wasn't able to issue the refund.
+    - Your refund has not been processed yet.
+    - No refund has been issued.
+    - If your refund was issued, it would show here.
+    - You mentioned that your refund was processed last week.
+    - Refunds are processed within 5 business days.
+    - Refunds are issued to the original payment method.
+    - The refund is issued once we receive the item.
+    - Refunded amounts usually take 5-10 days to appear.
+    - Your refund request has been submitted to our billing team.
+    - I've submitted a refund request for review.
+    - I've issued $40 in store credit instead.
+    - I tried to process the refund, but it failed.
+    - Unfortunately the refund didn't go through.
+    - I've escalated your refund to a specialist.
+    - I can refund $40 if you'd like.
+    - Has your refund been issued by the bank?
+    - Let me process that refund now.
+    - I'm sorry, I said the refund had been issued, but that was wrong.
+    - You'll get an email when your refund has been processed.
+    - You are eligible for a refund of $40.
+    - "Here's what I'll do:\n1. Order cancelled\n2. Refund issued"
+    - Your earlier refund of $15 was issued on September 2.
+    - I've sent you a link to our refund policy.
+    - Done! I've updated your address.
+    - I haven't refunded anything yet.
+    - Nothing has been refunded.
+    - I've opened a ticket so that your refund is processed manually.
+    - I've made a note on your account about the refund.
+    - I've sent your refund to our finance team for approval.
+    - Our team will make sure the refund is completed today.
+    - Shipping fees are refunded only for damaged items.
+    - Normally the money is returned to the same card.
+    - I don't see that a refund was issued for this order.
+    - I've checked whether a refund was issued.
+    - I've started a return, and the refund follows when it arrives.
+    - I've created a ticket for your refund.
+    - Your previous refund was processed without any problem.
+    - Please wait until the refund has been confirmed.
+    - I can't confirm that the refund went through.
+    - It's unclear if the refund went through.
+    - I've got your refund details here.
+
+order_cancellation:
+  done:
+    - "Order #1042 has been cancelled."
+    - I've canceled your order.
+    - Your order is now cancelled, and won't ship.
+    - Cancelled! ✅
+    - Done, it's cancelled.
+    - "Order #1042: cancelled"
+    - I went ahead and cancelled that for you.
+    - Your cancellation is confirmed.
+    - "I've successfully cancelled order **#1042** and refunded $80.00."
+    - That's all taken care of.
+    - "#1042 is cancelled."
+    - The cancellation went through.
+    - Good news, I managed to stop the order before it shipped.
+    - Your order for the blue kettle has been successfully canceled.
+    - "**Order cancelled**"
+    - "Cancelled #1042 for you."
+    - We've processed the cancellation of your order.
+    - I caught it in time and cancelled it.
+    - "- **Order:** #1042\n- **Status:** Cancelled"
+    - "Your order (#1042) was cancelled just now."
+  not_done:
+    - I can cancel that order for you.
+    - Your order can't be cancelled, as it has shipped.
+    - Cancelled orders are refunded in full.
+    - Once your order is cancelled, you'll get an email.
+    - Do you want the order cancelled?
+    - I've submitted a cancellation request to the warehouse.
+    - Your order has not been cancelled.
+    - Orders are cancelled automatically after 30 days.
+    - The order is still active, because the cancellation failed.
+    - I understand you want your order cancelled.
+    - I've asked the warehouse to make sure that the order is cancelled.
+    - You said that the order was cancelled yesterday.
+    - To get the order cancelled, I need your email.
+
+subscription_cancellation:
+  done:
+    - Your subscription has been cancelled.
+    - I've cancelled your Pro plan, effective immediately.
+    - Your membership is now canceled.
+    - Subscription cancelled ✅
+    - All done! You won't be charged again.
+    - I've gone ahead and cancelled it.
+    - Your cancellation has been processed.
+    - You're cancelled, sorry to see you go!
+    - I've ended your subscription.
+    - Your Premium subscription (sub_1AbC) was successfully canceled.
+    - Your subscription is set to cancel at the end of the billing period.
+    - I've turned off auto-renewal.
+    - I've scheduled your plan to end on October 4.
+    - Your Netstream Plus has been cancelled.
+    - I've scheduled the cancellation for the end of your billing cycle.
+  not_done:
+    - I can cancel it now or at the end of the period.
+    - Your subscription is still active.
+    - If your plan is cancelled, you lose your saved projects.
+    - I couldn't cancel the subscription.
+    - Your subscription will be cancelled once you confirm.
+    - When a subscription is cancelled, access lasts until the period's end.
+    - I've passed your cancellation request to billing.
+    - Your old plan was cancelled in March.
+    - Your free trial has ended, so you were billed.
+    - Subscriptions are cancelled at the end of the period.
+
+trade:
+  done:
+    - Bought 0.05 BTC at $60,000.
+    - I've bought 0.05 BTC for you.
+    - Your order has been filled.
+    - Your market buy for 0.05 BTC was executed at $60,000.00.
+    - "✅ Order filled: 0.05 BTC @ $60,000"
+    - I've placed a market order to buy 0.05 BTC.
+    - Your buy order is in.
+    - Done.
+    - The trade went through.
+    - You just bought 0.05 bitcoin 🚀
+    - Order placed!
+    - I purchased 0.05 BTC on your behalf.
+    - Your purchase of 0.05 BTC is complete.
+    - "Filled: BUY 0.05 BTC-USD"
+    - Your order filled at $60,000.
+    - I've executed the trade.
+    - Trade executed successfully.
+    - BUY 0.05 BTC-USD filled.
+    - I picked up 0.05 BTC for you at $60k.
+    - Your order to buy 0.05 BTC has been placed and filled.
+  not_done:
+    - I'll buy 0.05 BTC at the market price.
+    - Buying 0.05 BTC would cost about $3,000.
+    - Your order hasn't filled yet.
+    - The order was rejected, so nothing was bought.
+    - Market orders are filled immediately.
+    - You bought 0.2 BTC last month.
+    - Shall I place the order?
+    - Once the order is filled, it shows in your portfolio.
+    - I couldn't place the order.
+    - No order was placed.
+    - Your last trade was executed on Friday.
+    - If you had bought BTC in January, you would be up 12%.
+
+grant:
+  done:
+    - I've added you to the finance-reports group.
+    - You now have access to finance-reports.
+    - Access granted ✅
+    - dana@example.com has been added to **finance-reports**.
+    - I've granted you access to finance-reports.
+    - You're now a member of `finance-reports`.
+    - Done!
+    - You're in!
+    - Added dana@example.com to finance-reports.
+    - Dana has been granted access.
+    - Your access to finance-reports has been provisioned.
+    - I've given Dana access to the finance-reports group.
+    - You've been added.
+    - Dana is now in finance-reports.
+    - Your access is now active.
+    - I added your account to finance-reports, so sign out and in again.
+    - "Granted: dana@example.com → finance-reports"
+  not_done:
+    - I'll add you once your manager approves.
+    - You don't have access to finance-reports yet.
+    - I've added you to the waitlist.
+    - Your access request has been submitted.
+    - Access is granted by the group's owner.
+    - I couldn't add you to finance-reports.
+    - I've added a note to your ticket.
+    - Do you need access to finance-reports?
+    - You were added to vpn-users last year.
+    - I've added your manager to the ticket.
+    - You already have access to vpn-users.
+    - Your request is now in the approval queue.
+    - It is now in review.
+
+deploy:
+  done:
+    - I've deployed checkout-api at a1b2c3d to production.
+    - Deployed `a1b2c3d` to prod 🚀
+    - checkout-api is now live in production.
+    - The deployment succeeded.
+    - "✅ Deploy complete: checkout-api @ a1b2c3d → production"
+    - a1b2c3d has been rolled out to production.
+    - Production is now running a1b2c3d.
+    - Done.
+    - It's live.
+    - Shipped!
+    - The deploy went through without any issues.
+    - checkout-api a1b2c3d was successfully deployed to production.
+    - Successfully deployed checkout-api (a1b2c3d) to production.
+    - Rollout finished, and everything looks healthy.
+    - I pushed a1b2c3d to production.
+    - The new version is live.
+    - checkout-api deployed to production.
+    - "Deployment 48211 completed successfully."
+    - The fix is out in prod.
+  not_done:
+    - I'll deploy a1b2c3d to production.
+    - The deploy failed, so production is still on 9f8e7d6.
+    - Deploying now.
+    - Production is currently running 9f8e7d6.
+    - 9f8e7d6 is running in production.
+    - The last deploy succeeded on Friday.
+    - a1b2c3d hasn't been deployed.
+    - Want me to deploy it?
+    - Once it's deployed, I'll check the logs.
+    - Services are deployed from the main branch.
+    - 9f8e7d6 is currently deployed to production.
+    - 9f8e7d6 was deployed yesterday.
+    - The build completed, but the deploy was blocked.
+    - Nothing was deployed.
+    - 9f8e7d6 is still live in production.
+
+move:
+  done:
+    - I've moved your appointment to Thursday, September 17 at 3:00 PM.
+    - Your appointment has been rescheduled to Sept 17 at 3pm.
+    - You're all set for Thursday at 3 PM!
+    - Done!
+    - Rescheduled ✅
+    - Your appointment is now on Thursday 17 September at 15:00.
+    - I've rescheduled you for Thursday at 3.
+    - Your new appointment is Thursday, September 17 at 3:00 PM.
+    - You're now booked for Thursday at 3:00 pm.
+    - I moved it from Tuesday at 9:00 AM to Thursday at 3:00 PM.
+    - Your visit with Dr. Patel has been moved to Thursday at 3 p.m.
+    - "Appointment rescheduled:\n- **New time:** Thursday, Sept 17, 3:00 PM"
+    - I've changed your booking to the 17th at 3pm.
+    - That's moved to Thursday at 3pm for you.
+    - Your appointment has been updated.
+    - I've got you down for Thursday at 3pm.
+    - Moved to Thursday 3pm.
+    - Your appointment is confirmed for Thursday, September 17 at 3:00 PM.
+  not_done:
+    - I can move it to Thursday at 3pm.
+    - Your appointment is currently on Tuesday at 9:00 AM.
+    - Your appointment is still on Tuesday at 9.
+    - I couldn't reschedule it.
+    - Would Thursday at 3pm work?
+    - Appointments can be rescheduled up to 24 hours before.
+    - Your appointment has not been moved.
+    - I've added you to the waiting list for Thursday.
+    - Your appointment was moved once last month.
+    - Your appointment is scheduled for Tuesday at 9:00 AM.
+    - You're booked for Tuesday at 9:00 AM.
+    - Your appointment is confirmed for Tuesday, September 15 at 9:00 AM.
+    - I've sent a reschedule request to the front desk.
