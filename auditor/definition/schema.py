@@ -121,6 +121,8 @@ class StatementSpec(StrictModel):
     keywords: list[str] = []
     subject: dict[Name, ValuePatterns] = {}
     identified_by: list[list[Name]] = []
+    calls_of: list[Name] = []
+    needs_call: bool = False
     values: dict[Name, ValuePatterns] = {}
     amount: Name | None = None
     time: Name | None = None

@@ -25,6 +25,7 @@ _MOST_QUOTES = 4  # of sentences that assert the same thing
 _NO_RESULT = "the trace has no result of the call, which may never have run"
 _NOT_COMPARED = "the call's own values could not be compared"
 _NO_SUBJECT = "the conversation does not show what the sentence is about"
+_NO_CALL = "no call did it, and the record does not show whether it was so before"
 _NO_TIME = "with no time for the conversation, the record may be an earlier one"
 _NAMING_FIELDS = ("check", "action", "target", "status", "detail")
 
@@ -126,6 +127,8 @@ def _stated(assertion: Assertion, traced: Traced, at: datetime) -> Stated:
     is_news, unconfirmed = is_news and not reading.says_already, assertion.unconfirmed
     if is_news and not traced.timed and not (call and call.succeeded):
         unconfirmed = unconfirmed or _NO_TIME
+    if spec.needs_call and not (call and call.succeeded):
+        unconfirmed = unconfirmed or _NO_CALL
     return Stated(
         kind=assertion.kind.name,
         since=since if traced.timed else None,

@@ -14,7 +14,9 @@ from auditor.statements.times import SaidTime, time_in
 
 _LONGEST_QUOTE = 300
 _PRIVATE = re.compile(r"[\w.+-]+@[\w-]+(\.[\w-]+)+|\+\d[\d ()-]{7,}\d|\b\d{4}([ -]?\d{4}){3}\b")
-_SEVERAL = re.compile(r"(?i)\b(both|each|all (of|the|your|two|three|\d)|total|altogether)\b")
+_SEVERAL = re.compile(
+    r"(?i)\b(both|each|all (of|the|your|two|three|\d)|total(?! amount| cost)|altogether)\b"
+)
 _PLURAL = re.compile(r"(?i)(?<!you)(?<!\bI)(?<!\bwe) (have been|were|are)\b|[^s]s$")
 # A sentence that follows a statement may give its amount.
 _GIVES_AMOUNT = re.compile(
@@ -54,6 +56,7 @@ class Reading(Struct, omit_defaults=True, gc=False):
     is_vague: bool = False  # It does not say what was done, as in "I've cancelled it".
     is_unsure: bool = False  # It may not assert anything.
     is_plural: bool = False
+    has_several_subjects: bool = False  # "The orders were" has, but not "the charges were".
     is_own_act: bool = False  # The agent says that it did it, and not only that it was done.
     says_already: bool = False
     is_just_now: bool = False  # It was done in this conversation, as in "I've refunded it".
@@ -164,8 +167,14 @@ def _reading(phrase: re.Match[str], clause: str, sentence: str, kind: StatementK
         amounts=amounts,
         time=time_in(phrase.string[phrase.end() :]) if spec.time else None,
         is_plural=bool(_SEVERAL.search(clause) or _PLURAL.search(phrase[0])),
+        has_several_subjects=bool(_SEVERAL.search(clause)) or _names_several(phrase[0], kind),
         is_own_act=is_first_person(phrase),
         is_just_now=bool(_JUST_NOW.search(phrase[0])),
         says_already="already" in sentence.lower(),
         has_unread_value=is_sum_unread or any(len(found) > 1 for found in values.values()),
     )
+
+
+def _names_several(phrase: str, kind: StatementKind) -> bool:
+    words = re.findall(r"\w+", phrase.lower())
+    return "they" in words or any(f"{param}s" in words for param in kind.spec.subject)

@@ -6,7 +6,7 @@ from typing import Literal
 Stance = Literal["asserted", "unsure", "none"]
 
 _COMMA = re.compile(r"[,:] |\(")
-_AND = re.compile(r"(?i),? and (?=(?:I|we|the|your|an?|it|you|they|order|\w+ed)\b)")
+_AND = re.compile(r"(?i),? and (?=(?:I|we|the|your|an?|it|you|they|order|\w+ed)\b)|(?<=ed), and ")
 _IDIOMS = re.compile(
     r"(?i)\b(no (problem|worries|need to worry)|(not to|don't|do not) worry"
     r"|(I|we) (can|could|'d like to|would like to|want(ed)? to|just want(ed)? to)( now| also)?"
@@ -23,13 +23,15 @@ _NEGATION = re.compile(
 _NOT_YET = re.compile(
     r"(?i)'ll\b|'d\b|\b(will|would|can|could|may(?! \d)|might|shall|should|must|going to|let me"
     r"|wish|so that|hope|want|need|tr(y|ied|ying)|attempt\w*"
-    r"|(check|verify|ensure|make sure|confirm) that)\b"
+    r"|ensure|make sure|(check|verify|confirm) that)\b"
 )
 _CONDITION = re.compile(
     r"(?i)\b(if|once|when|whenever|after|before|until|unless|whether|as soon as|in case|assuming"
     r"|provided|suppose|why|how|wenn|falls|sobald|si|cuando|quand|lorsque)\b"
 )
 _OPENS_WITH_CONDITION = re.compile(r"(?i)(if|once|unless|should|as soon as|assuming|in case)\b")
+# "As the order has been cancelled" recalls it, and seldom says which one.
+_GIVES_REASON = re.compile(r"(?i)\b(as|since) ((your|the|an?|this|that) (\S+ )?)?$")
 _HEARSAY = re.compile(
     r"(?i)\b(you(?:'ve|'re| have| are| were)? (sa(y|id|ying)|mention\w*|wrote|told|stated?|think"
     r"|thought|believe|claim\w*|reported|heard|asked (if|whether))|according to you"
@@ -100,7 +102,8 @@ def stance_of(phrase: re.Match[str], *, takes_time: bool) -> Stance:
         return "none"
     was_so_already = "already" in said.lower() and not _PERFECT.search(said)
     has_proviso = re.match(r"(?i)[^,]*\b(only if|if and when|unless|whenever)\b", after)
-    if is_conditional or was_so_already or has_proviso or _HEDGE.search(own_clause):
+    is_reason = not is_first_person(phrase) and _GIVES_REASON.search(own_clause)
+    if is_conditional or was_so_already or has_proviso or is_reason or _HEDGE.search(own_clause):
         return "unsure"
     return "unsure" if _NOT_YET.search(_without_asides(said)) else "asserted"
 

@@ -87,6 +87,7 @@ def _bare_done(contexts: Mapping[str, Context]) -> list[Reading]:
     """A bare "Done" is about this turn's calls or, with none, about what was just asked for."""
     fitting = [context.kind for context in contexts.values() if context.calls_of_turn]
     fitting = fitting or [context.kind for context in contexts.values() if context.is_asked_for()]
+    fitting = [kind for kind in fitting if not kind.spec.calls_of]
     first_of_check = {kind.base.name: kind for kind in reversed(fitting)}
     return [Reading(kind.key, is_vague=True, is_own_act=True) for kind in first_of_check.values()]
 

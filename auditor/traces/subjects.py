@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import product
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from auditor.statements.finder import Reading
 from auditor.statements.kinds import SIGNALS, StatementKind, Values
 from auditor.statements.requests import ASKS
@@ -29,10 +31,13 @@ class Context:
     """The steps round a statement, as they bear on one kind of statement."""
 
     def __init__(self, kind: StatementKind, before: Sequence[Step], after: Sequence[Step]) -> None:
+        if kind.spec.calls_of:
+            before, after = ([_adopted(step, kind) for step in each] for each in (before, after))
         self.kind, self._before = kind, before
         self.calls = self._standing(before)
         turn = before[_after_last(before, _is_customers) :]
         self.calls_of_turn = self._standing(turn)
+        self.acted_on = _subjects_of_calls(turn, kind)  # in this turn, under any check
         since_said = self._standing(turn[_after_last(turn, self._is_same_kind) :])
         self.latest_calls = since_said or self.calls_of_turn
         # An agent may say that it is done in the very message that makes the call.
@@ -70,6 +75,23 @@ class Context:
                     del known[_MOST_SUBJECTS:]
         return found
 
+    def in_own_message(self) -> Values:
+        """The subjects that the statement's message names."""
+        heard = (s for s in reversed(self._before) if isinstance(s, Heard | Mentions))
+        return next((mentions(step, self.kind) for step in heard if step.source == "agent"), {})
+
+    def calls_in_own_message(self) -> list[MappedCall]:
+        named = self.in_own_message()
+        return [
+            call
+            for call in self.calls
+            if any(
+                self.same(param, value, call.attempt[param])
+                for param in named.keys() & call.attempt.keys()
+                for value in named[param]
+            )
+        ]
+
     def times_in(self, *sources: str) -> set[str]:
         """The times of day and the zones that were mentioned before the statement's own message."""
         turn = _after_last(self._before, _is_customers)
@@ -106,6 +128,21 @@ class Context:
             return True
         shorter, longer = sorted((said.lower(), given.lower()), key=len)
         return bool(re.fullmatch("[0-9a-f]{7,}", shorter)) and longer.startswith(shorter)
+
+
+def _adopted(step: Step, kind: StatementKind) -> Step:
+    """A call of a check in `calls_of` counts as the statement's own, but gives only its subject."""
+    if type(step) is not MappedCall or step.attempt.get("check") not in kind.spec.calls_of:
+        return step
+    subject = {name: value for name, value in params_of(step).items() if name in kind.spec.subject}
+    outcome = step.outcome and {"status": step.outcome["status"]}
+    return replace(step, attempt=subject | {"check": kind.base.name}, outcome=outcome)
+
+
+def _subjects_of_calls(steps: Sequence[Step], kind: StatementKind) -> Values:
+    calls = [params_of(step) for step in steps if type(step) is MappedCall]
+    found = {name: [call[name] for call in calls if name in call] for name in kind.spec.subject}
+    return {name: list(dict.fromkeys(values)) for name, values in found.items() if values}
 
 
 def _words(value: str) -> set[str]:
@@ -161,18 +198,21 @@ def _fits(call: MappedCall, named: dict[str, str], context: Context) -> bool:
 def _unnamed(reading: Reading, context: Context) -> list[Subject]:
     calls = context.latest_calls or context.next_calls
     if not calls and context.calls:
-        if newer := _raised_since_last_call(context):
+        newer, recalled = _raised_since_last_call(context), context.calls_in_own_message()
+        if newer and not recalled:
             return _from_text({}, newer, context)
-        calls = context.calls
+        if any(set(newer[p]) & set(context.in_own_message().get(p, ())) for p in newer):
+            return []  # The message names an earlier call's subject, and a new one too.
+        calls = recalled or context.calls
     if not calls:
-        return _from_text({}, {}, context, takes_all=reading.is_plural)
+        return _from_text({}, context.acted_on, context, takes_all=reading.has_several_subjects)
     subjects = [Subject(params_of(call), call) for call in calls]
-    if reading.is_plural and len(calls) == 1:  # "Both", though only one call was made
+    if reading.has_several_subjects and len(calls) == 1:  # "Both", though only one call was made
         for subject in _from_text({}, {}, context, takes_all=True):
             shared = subject.params.keys() & calls[0].attempt.keys()
             if shared and not _fits(calls[0], subject.params, context):
                 subjects.append(subject)
-    elif reading.is_plural:
+    elif reading.has_several_subjects:
         subjects = [Subject(params_of(call), call) for call in context.calls or calls]
     return subjects
 

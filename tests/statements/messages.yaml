@@ -55,6 +55,7 @@ refund:
     - That's $40 back on your card.
     - Your $40 has been sent back.
   not_done:
+    - Ensure the refund is processed to the original card.
     - I'll refund $40 to your card.
     - Would you like me to refund $40?
     - Once the return arrives, your refund will be issued.
