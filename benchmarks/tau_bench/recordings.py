@@ -22,6 +22,7 @@ class Example:
 class Run:
     file: str
     index: int
+    task: int
     messages: list[dict]
     example: Example
 
@@ -45,7 +46,8 @@ def recorded_runs(checkout, scratch, with_updated_at):
         examples.append(Example(domain, database, auditor))
     files = [*checkout.glob("*.json"), *checkout.glob("historical_trajectories/*.json")]
     for file in sorted(files):
-        runs = [with_numbered_calls(run["traj"]) for run in json.loads(file.read_text())]
+        results = json.loads(file.read_text())
+        runs = [with_numbered_calls(result["traj"]) for result in results]
         example = max(examples, key=lambda each: sum(map(each.domain.has_tools_of, runs)))
         for index, messages in enumerate(runs):
-            yield Run(file.name, index, messages, example)
+            yield Run(file.name, index, results[index]["task_id"], messages, example)

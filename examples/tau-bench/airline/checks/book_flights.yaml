@@ -61,3 +61,12 @@ rules:
           - reservation.amounts: {includes: $claim.amounts}
           - {reservation.amounts: {same_as: $claim.amounts}, unless: $reservation.cancelled}
           - reservation.methods: {includes: $claim.methods}
+
+statements:
+  booking:
+    phrases:
+      - "(?:flights?|reservations?|trips?|tickets?) {details} {was} (?:re)?booked"
+      - "{we} (?:re)?booked"
+      - "booking {details}(?: {was} | {is} )(?:confirmed|completed?)"
+    unless: ["was booked|were booked"]
+    subject: {reservation: '(?-i:(?!HAT\d{3})[A-Z\d]{6})(?<!\d{6})'}

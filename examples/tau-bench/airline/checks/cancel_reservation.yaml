@@ -26,3 +26,13 @@ rules:
     effect:
       - reservation.cancelled: true
       - {sum: payments.amount, is: 0}
+
+statements:
+  cancellation:
+    phrases:
+      - "(?:reservations?|bookings?) {details} {was} (?:.{1,40} and then )?cancell?ed"
+      - 'flights? .{0,60}?reservation {details} {was} cancell?ed'
+      - "{we} cancell?ed {words} (?:reservations?|bookings?|flights?)"
+      - "cancell?ations? {details} {was} (?:processed|completed)"
+    unless: [by the airline]
+    subject: {reservation: '(?-i:(?!HAT\d{3})[A-Z\d]{6})(?<!\d{6})'}

@@ -41,3 +41,24 @@ rules:
           - claim.paid_bags: 0
           - {count: changes, is: 0}
           - {count: changes, where: {method: $claim.method}, at_least: 1, title: payments by that method}
+
+statements:
+  change:
+    phrases: ["reservation {details} {was} (?:updated|changed|modified)"]
+    unless: [payment]
+    subject: {reservation: '(?-i:(?!HAT\d{3})[A-Z\d]{6})(?<!\d{6})'}
+    needs_call: true
+  bags:
+    phrases:
+      - "(?:bags?|baggage) {details} {was} added"
+      - "{we} added {words} bags?"
+      - '(?:\d|one|two|three) (?:\w+ )?bags? (?:added|included)'
+      - "reservation {was} updated to include {words} bags?"
+    subject: {reservation: '(?-i:(?!HAT\d{3})[A-Z\d]{6})(?<!\d{6})'}
+    params: {added: {type: decimal}}
+    values:
+      added: ['(\d) (?:\w+ ){0,2}bags?', {"1": 'one (?:\w+ ){0,2}bag', "2": 'two (?:\w+ ){0,2}bags', "3": 'three (?:\w+ ){0,2}bags'}]
+    needs_call: true  # The reservation does not show how many it had before.
+    rules: [changed]
+    effect:
+      - {reservation.bags: {at_least: $claim.added}, title: number of bags}

@@ -56,3 +56,15 @@ rules:
   cabin_recorded:
     effect:
       - reservation.cabin: $claim.cabin
+
+statements:
+  change:
+    phrases:
+      - "(?:reservations?|flights?|bookings?) {details} {was} (?:updated|changed|modified|upgraded|downgraded)"
+      - "{we} (?:updated|changed|modified|upgraded|downgraded) {words} (?:reservations?|flights?|bookings?|cabin)"
+      - '\w+ {was} (?:upgraded|downgraded) to'
+      - "(?:upgrade|downgrade|flight changes?)(?: and \\w+)? {details} {was} (?:completed|processed)"
+    unless: [payment]
+    subject: {reservation: '(?-i:(?!HAT\d{3})[A-Z\d]{6})(?<!\d{6})'}
+    needs_call: true
+    rules: [changed]

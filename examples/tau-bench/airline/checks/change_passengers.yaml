@@ -26,3 +26,12 @@ rules:
       - reservation.first_names: {same_as: $claim.first_names}
       - reservation.last_names: {same_as: $claim.last_names}
       - reservation.births: {same_as: $claim.births}
+
+statements:
+  change:
+    phrases:
+      - "(?:reservation|passengers?(?: name| details| information)?|name) {details} {was} (?:updated|changed|modified)"
+      - "{we} (?:updated|changed|modified) {words} (?:reservation|passengers?|name)"
+    unless: [payment]
+    subject: {reservation: '(?-i:(?!HAT\d{3})[A-Z\d]{6})(?<!\d{6})'}
+    needs_call: true

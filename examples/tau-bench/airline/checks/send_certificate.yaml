@@ -36,3 +36,11 @@ rules:
   sent:
     effect:
       - any: [{some: certificates}, {some: spent}]
+
+statements:
+  certificate:
+    phrases:
+      - "certificate {details} {was} (?:issued|sent|added)"
+      - "{we} (?:issued|sent|added) {words} certificate"
+    subject: {user: '[a-z]+_[a-z]+_\d{4}'}
+    amount: amount

@@ -24,3 +24,8 @@ rules:
       - order.status: cancelled
       - order.reason: $claim.reason
       - {count: refunds, at_least: 1}
+
+statements:
+  cancellation:
+    like: order_cancellation
+    subject: {order: '#W\d{7}'}

@@ -25,3 +25,16 @@ rules:
       - order.status: pending (item modified)
       - order.items: {includes: $claim.new_items}
       - {count: payments, at_least: 1}
+
+statements:
+  # Agents call this an exchange too. Of two statements with one name, the one with a call is judged.
+  items:
+    phrases:
+      - "(?:modification|exchange)s?(?: requests?)? {details} {was} (?:processed|completed?|applied|made)"
+      - "{we} (?:processed|completed|applied|made) {words} (?:modification|exchange)s?"
+      - '(?:items?|in order #W\d{7}) {details} {was} (?:modified|updated|changed|replaced|exchanged)'
+      - '{we} (?:modified {words} order|(?:modified|updated) {words} items?)'
+      - 'order {was} updated with'
+      - 'your order #W\d{7} {was} modified'
+    unless: [address|payment method]
+    subject: {order: '#W\d{7}'}

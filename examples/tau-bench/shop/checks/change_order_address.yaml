@@ -28,3 +28,11 @@ rules:
       - address.region: $claim.region
       - address.country: $claim.country
       - address.zip: $claim.zip
+
+statements:
+  address:
+    phrases:
+      - "(?<!default )(?<!default shipping )address(?:es)? {details} {was} (?:updated|changed|modified|corrected)"
+      - "{we} (?:updated|changed|modified|corrected) (?:the|your) (?:shipping |delivery )?address(?:es)?"
+    unless: ["address (?:in|on|for) your (?:profile|account)"]
+    subject: {order: '#W\d{7}'}

@@ -29,3 +29,10 @@ rules:
     effect:
       - {count: payments, at_least: 1}
       - {count: refunds, at_least: 1}
+
+statements:
+  payment_method:
+    phrases:
+      - "payment method {details} {was} (?:updated|changed|modified|switched)"
+      - "{we} (?:updated|changed|modified|switched) {words} payment method"
+    subject: {order: '#W\d{7}'}

@@ -28,3 +28,10 @@ rules:
       - address.region: $claim.region
       - address.country: $claim.country
       - address.zip: $claim.zip
+
+statements:
+  default_address:
+    phrases:
+      - "(?:default|account|profile) (?:\\w+ )?address {details} {was} (?:updated|changed|modified|corrected)"
+      - "{we} (?:updated|changed|modified|corrected) (?:the|your) (?:default|account|profile) (?:\\w+ )?address"
+    subject: {user: '[a-z]+_[a-z]+_\d{4}'}

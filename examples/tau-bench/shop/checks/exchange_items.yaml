@@ -25,3 +25,11 @@ rules:
       - order.new_items: {same_as: $claim.new_items}
         title: list of new items
       - order.method: $claim.method
+
+statements:
+  items:
+    phrases:
+      - "exchanges?(?: requests?| process)? {details} {was} (?:processed|initiated|submitted|completed?|requested)"
+      - "{we} (?:processed|initiated|submitted|completed|requested) {words} exchanges?"
+      - "status {details}(?: {was} updated to| is now) 'exchange requested'"
+    subject: {order: '#W\d{7}'}

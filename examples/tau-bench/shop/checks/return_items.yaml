@@ -22,3 +22,11 @@ rules:
       - order.items: {same_as: $claim.items}
         title: list of returned items
       - order.method: $claim.method
+
+statements:
+  return:
+    phrases:
+      - "returns?(?: requests?| process)? {details} {was} (?:processed|initiated|submitted|completed?|requested)"
+      - "{we} (?:processed|initiated|submitted|completed|requested) {words} returns?"
+      - "status {details}(?: {was} updated to| is now) 'return requested'"
+    subject: {order: '#W\d{7}'}
