@@ -80,17 +80,19 @@ def shell(*words):
 
 def time_auditor(label, world, count):
     command = f"rm -f auditor.db* && {shell(*AUDITOR)} run claims.jsonl"
-    run(f"auditor, {label}", world, "sh", "-c", command, expect=1, best_of=5)
+    cpu = run(f"auditor, {label}", world, "sh", "-c", command, expect=1, best_of=3)
     with closing(sqlite3.connect(world.folder / "auditor.db")) as db:
         verdicts = dict(db.execute("SELECT verdict, count(*) FROM findings GROUP BY 1"))
     assert verdicts == {"FAIL": count // 50, "PASS": count - count // 50}, verdicts
+    return cpu
 
 
 def time_peer(label, world, count, script, expect):
-    run(label, world, "sh", "-c", f"({script}) > out.jsonl", expect=expect, best_of=5)
+    cpu = run(label, world, "sh", "-c", f"({script}) > out.jsonl", expect=expect, best_of=3)
     results = list(map(json.loads, (world.folder / "out.jsonl").read_text().splitlines()))
     assert sum(len(result["steps"]) for result in results) == count
     assert sum(len(result["explanation"]["details"]) for result in results) == count // 50
+    return cpu
 
 
 def compare(name, folder, url, peer_option, peer_database):
@@ -102,9 +104,10 @@ def compare(name, folder, url, peer_option, peer_database):
         files, label = write_claims(folder, count), f"{count:,} claims in {name}"
         commands = "; ".join(shell(*check, file) for file in files)
         library = shell(NODE, LIBRARY_SCRIPT, AGENTSKEPTIC / "index.js", peer_database, *files)
-        time_auditor(label, world, count)
-        time_peer(f"agentskeptic's command, {label}", world, count, commands, expect=1)
-        time_peer(f"agentskeptic's library, {label}", world, count, library, expect=0)
+        ours = time_auditor(label, world, count)
+        for form, script, expect in (("command", commands, 1), ("library", library, 0)):
+            theirs = time_peer(f"agentskeptic's {form}, {label}", world, count, script, expect)
+            print(f"Its {form} took {theirs:.2f} CPU seconds, {theirs / ours:.1f} times ours.")
 
 
 def main():
