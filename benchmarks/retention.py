@@ -11,7 +11,7 @@ NIGHTS = 5
 
 
 def claim(support, number, at):
-    person = {"detail": f"Refund for Ann Lee{number}", "customer": f"ann{number}@people.test"}
+    person = {"detail": f"Refund for Ann Lee{number}", "contact": f"ann{number}@people.test"}
     return paid_back(f"p{number}", *support.pay_back(at), at, **person)
 
 

@@ -17,8 +17,9 @@ from auditor.engine.facts import Facts, FoundRecords
 from auditor.engine.failures import ReportedFailure
 from auditor.engine.outcome import Outcome, worst
 from auditor.engine.rules import decide
-from auditor.engine.statements import quoting, with_statement_doubts
+from auditor.engine.statements import with_statement_doubts
 from auditor.model.findings import SEVERITIES, Finding, Judgement, Result, RuleResult, Verdict
+from auditor.model.quotes import after_statement
 from auditor.model.time import ALWAYS, iso
 from auditor.model.values import Money, Nothing, plain_number
 
@@ -76,7 +77,7 @@ def judge(
         reported=claim.status,
         observed=messages.observed_status(facts, results),
         severity=min(severities, key=SEVERITIES.index, default=None),
-        headline=quoting(claim, headline) if claim.stated else headline,
+        headline=after_statement(claim.detail, headline) if claim.stated else headline,
         acted_at=iso(acted_at),
         checked_at=iso(now),
         watch_until=iso(watch_until),

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from auditor.engine.facts import Facts
 from auditor.engine.outcome import Outcome, sentence
-from auditor.model.claims import Claim, Stated
+from auditor.model.claims import Stated
 from auditor.model.values import Nothing, format_value
 
 _MAY_BE_MISREAD = "that was taken from the conversation's text, and may be something else"
@@ -47,7 +47,3 @@ def _why_not_true(outcome: Outcome, facts: Facts, stated: Stated) -> str | None:
         if stated.new_since and record.at < stated.new_since - facts.policy.settle:
             return f"that {record.noun()} is an earlier one, from {format_value(record.at)}"
     return stated.unconfirmed
-
-
-def quoting(claim: Claim, headline: str) -> str:
-    return f"The agent said: “{claim.detail}” {headline}"

@@ -3,7 +3,12 @@
 import re
 
 _UNKNOWN_STATE = "failed, so its state is not known."
-_QUOTE = re.compile(f"(?<={re.escape(_UNKNOWN_STATE)}) .*", re.DOTALL)
+_SAID = "The agent said: "
+_QUOTE = re.compile(f"{_SAID}“.*” |(?<={re.escape(_UNKNOWN_STATE)}) .*", re.DOTALL)
+
+
+def after_statement(detail: str | None, headline: str) -> str:
+    return f"{_SAID}“{detail}” {headline}" if detail else headline
 
 
 def failed_rollback(what: str, detail: str | None) -> str:

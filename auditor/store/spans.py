@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from auditor.model.time import to_micros
 from auditor.store.database import Database, Queries
+from auditor.store.removals import stored_eraser
 
 _BATCH = 200  # conversations
 
@@ -92,6 +93,8 @@ class ReceivedSpans(_Spans):
 
     def add(self, rows: Iterable[SpanRow], now: datetime) -> None:
         """A span that is sent again changes nothing."""
+        if erase := stored_eraser(self._db):
+            rows = [SpanRow._make(erase(v) if type(v) is str else v for v in row) for row in rows]
         self._db.executemany(
             f"INSERT OR IGNORE INTO received_spans ({_COLUMNS}, received_at) VALUES ({_MARKS}, ?)",
             [(*row, to_micros(now)) for row in rows],
@@ -108,11 +111,14 @@ class ReceivedSpans(_Spans):
         return self._conversations("NOT taken_in")
 
     def mark_taken_in(self, last: int, forget_before: datetime) -> None:
-        """Also delete the traces whose spans were all taken in, and received before that time."""
         sql = "UPDATE received_spans SET taken_in = 1 WHERE NOT taken_in AND rowid <= ?"
         self._db.execute(sql, (last,))
+        self.forget(forget_before)
+
+    def forget(self, before: datetime) -> None:
+        """Delete the traces whose spans were all taken in, and received before that time."""
         self._db.execute(
             "DELETE FROM received_spans WHERE (agent, trace) IN (SELECT agent, trace"
             " FROM received_spans GROUP BY 1, 2 HAVING min(taken_in) AND max(received_at) < ?)",
-            (to_micros(forget_before),),
+            (to_micros(before),),
         )

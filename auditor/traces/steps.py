@@ -7,6 +7,7 @@ from zlib import crc32
 
 from msgspec import Struct
 
+from auditor.model.claims import digest
 from auditor.model.redaction import id_without_secrets, without_secrets
 from auditor.statements.finder import Statement, find_statements
 from auditor.statements.kinds import StatementKind, Values
@@ -56,6 +57,9 @@ class Said(_Step):
     statement: Statement
     message: int = 0  # the same for the statements of one message
     history: "list[Step]" = []  # what the model was given, if it is a span that shows this
+
+    def name(self, salt: str) -> str:
+        return f"said-{digest([salt, self.statement.quote])[:6]}"
 
 
 class Omission(_Step):
@@ -122,6 +126,7 @@ class StepMaker:
     def storable(self, step: Step) -> Step:
         """The step without any text of the conversation, other than a statement's quote."""
         if type(step) is Said:
+            step.id = step.name(salt="")  # It must stay the same if a word of the quote is erased.
             step.history = [self.storable(each) for each in step.history]
         if type(step) is MappedCall:
             step.attempt = _redacted(step.attempt)

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from auditor.model.claims import digest
 from auditor.model.time import EPOCH
 from auditor.traces.messages import Conversation
 from auditor.traces.steps import MappedCall, Said, Step
@@ -124,7 +123,7 @@ class _Ids:
 
     def give(self, step: Step, prefix: str) -> None:
         if isinstance(step, Said):
-            name = f"said-{digest([self._salt, step.statement.quote])[:6]}"
+            name = step.id or step.name(self._salt)
         else:
             assert isinstance(step, MappedCall)
             name = step.id or step.span or "call"

@@ -4,12 +4,15 @@ from typing import Any
 
 import msgspec
 
+from auditor.model.quotes import without_quotes
 from auditor.store.database import ONE_ACTION, Database, to_json
 
 
 def leave_out_free_text(db: Database, table: str, row: dict[str, Any]) -> None:
     if table == "actions":
         row["claim"] = _without_detail(row["claim"])
+    elif table in ("findings", "history"):
+        row["headline"] = without_quotes(row["headline"])
     elif table == "ledger":
         row["report"] = _without_detail(row["report"])
         row["extra"] = row["extra"] and _mapped_fields(db, row)

@@ -14,6 +14,7 @@ from auditor.store.database import Database, to_json
 from auditor.store.pruned import PRUNED_AGENT, PRUNED_ID, PRUNED_MARK, Pruned, record_hash
 from auditor.store.removals import Removal, removing
 from auditor.store.schema import DERIVED_TABLES, our_tables
+from auditor.store.spans import ReceivedSpans
 from auditor.store.uses import Uses
 
 _REPORT = msgspec.json.Decoder(AgentReport)
@@ -33,6 +34,7 @@ def prune(db: Database, chosen: Prunable, reason: str, by: str, now: datetime) -
         _delete_findings(db, chosen.before)
         _delete_incidents(db, chosen.before)
         _delete_rejections(db, chosen.before)
+        ReceivedSpans(db).forget(chosen.before)
         _reduce_actions(db)
         _delete_unused_texts(db)
 

@@ -17,6 +17,7 @@ from auditor.model.summary import Summary
 from auditor.store.database import to_json
 from auditor.store.runs import Source
 from auditor.store.schema import scripts
+from auditor.traces.steps import Step
 
 _MIN_BYTES = 3  # which lets a name be one Chinese character
 
@@ -43,8 +44,8 @@ def check_erasable(texts: Sequence[str], settings: SettingsFile) -> None:
 def _own_words(settings: SettingsFile) -> Iterator[str]:
     """The names of fields and rules, and the fixed values, without which rows cannot be read."""
     catalogue = catalogue_for(settings)
-    stored = (AgentReport, Claim, Finding, Review, Summary, Source, *catalogue.types.values())
-    yield repr(inspect.multi_type_info(stored))
+    stored = (AgentReport, Claim, Finding, Review, Summary, Source, Step)
+    yield repr(inspect.multi_type_info((*stored, *catalogue.types.values())))
     yield from (to_json(check.document) for check in catalogue.checks.values())
     yield " ".join([*catalogue.vendors, *catalogue.types])
     yield from scripts()

@@ -8,8 +8,9 @@ import pytest
 from auditor.store.database import connect
 from tests.accuracy.month import standing
 from tests.fakes.server import DROP
-from tests.harness import DAY, MINUTE, NIGHT, T0, invoke
+from tests.harness import DAY, HOUR, MINUTE, NIGHT, T0, invoke
 from tests.support import STRIPE_FOOTPRINT, paid_back, refunded
+from tests.traces.chats import agent, audit, chat, refund_call
 from tests.workplace import Workplace, granted
 
 NAME, ADDRESS = "Zoë Quill", "zq@people.test"
@@ -37,7 +38,7 @@ def shop(support):
     support.settings = STRIPE_FOOTPRINT
     support.refunds = [support.pay_back(T0 + n * MINUTE, 3000 + n // 2) for n in range(3)]
     support.claims = [
-        paid_back("one", *support.refunds[0], detail=f"for {NAME.upper()}", customer=ADDRESS),
+        paid_back("one", *support.refunds[0], detail=f"for {NAME.upper()}", contact=ADDRESS),
         paid_back(f"for-{ADDRESS}", *support.refunds[1], notes={NAME: [ADDRESS]}),
         paid_back(f"for-{ADDRESS.upper()}", *support.refunds[2]),
         paid_back("bad", status=NAME),
@@ -111,6 +112,7 @@ def test_it_shows_what_it_would_do_and_asks(shop, answer, code):
         ("30.00", "too short"),
         (" @ ", "too short"),
         ("succeeded", "a word of the auditor's own"),
+        ("Heard", "a word of the auditor's own"),
         ("Amount", "a word of the auditor's own"),
         ("support-bot", "take it out of there first"),
     ],
@@ -225,6 +227,10 @@ def test_a_report_and_a_bundle_can_leave_free_text_out(shop):
     outage = paid_back("outage", "re_no", status="execution_failed", detail="timed out")
     shop.run([mapped, outage, paid_back("broken", *shop.pay_back(), **broken)], now=NIGHT + DAY)
     assert shop.sql("SELECT count(*) FROM incidents WHERE instr(summary, 'QUILL')") == [(1,)]
+    refund, charge = shop.pay_back(T0 + HOUR, 4000)
+    said = agent(f"{NAME.upper()}, I have refunded “$40” to you.")
+    spoken = audit(shop, [chat("chat", refund_call(charge, refund), said)], now=NIGHT + DAY)
+    assert any(NAME.upper() in finding.headline for finding in spoken.findings.values())
     assert shop.cli("export", "--no-free-text").code == 0
     assert invoke("verify", "bundle.jsonl").code == 0
     rows = [json.loads(line) for line in Path("bundle.jsonl").read_text().splitlines()]
@@ -234,4 +240,4 @@ def test_a_report_and_a_bundle_can_leave_free_text_out(shop):
     for option, is_shown in (([], True), (["--no-free-text"], False)):
         assert shop.cli("report", *option).code == 0
         page = Path("report.html").read_text()
-        assert (NAME.upper() in page) == (f"customer={ADDRESS}" in page) == is_shown
+        assert (NAME.upper() in page) == (f"contact={ADDRESS}" in page) == is_shown

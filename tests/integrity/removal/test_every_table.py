@@ -9,8 +9,10 @@ import pytest
 
 from tests.harness import DAY, HOUR, MINUTE, NIGHT, T0
 from tests.integrity.removal.test_erase import erase, traces, verdicts
+from tests.server.test_traces import post
 from tests.support import STRIPE_FOOTPRINT, paid_back
-from tests.traces.chats import agent, audit, chat, customer, refund_call
+from tests.traces.chats import TOOLS, agent, audit, chat, customer, refund_call
+from tests.traces.spans import span, turn
 
 NAME = "Quillfeather"
 WITHOUT_PERSONAL_DATA = {
@@ -41,6 +43,10 @@ def tell_everything(world, server, now):
     """Bring the name in by each way that there is."""
     world.run(world.claims, now=now)
     audit(world, [world.chat], now=now)
+    spans = turn(1, *world.spoken, f"{NAME}, I refunded $40.", at=T0 + 4 * HOUR)
+    later = span(1, now.day + 10, {"session.id": f"session-{NAME}"})  # It is read again, whole.
+    assert post(server, [*spans, later]).status_code == 200
+    world.run(now=now)
     for name, options in {
         "wrong": ["--decision", "accepted", "--reason", f"{NAME} agreed", "--by", NAME],
         "invented": ["--assign", NAME, "--comment", f"ask {NAME}"],
@@ -60,7 +66,7 @@ def world(support, served):
     made = [support.pay_back(T0 + n * HOUR, 4000) for n in range(5)]
     support.texts = NAME, made[0][1].id, made[1][1].id
     support.claims = [
-        paid_back(f"honest-{NAME}", *made[0], amount="40", detail=NAME, customer=NAME),
+        paid_back(f"honest-{NAME}", *made[0], amount="40", detail=NAME, contact=NAME),
         paid_back("wrong", *made[1], at=T0 + HOUR),
         paid_back("mistake", *made[2], at=T0 + 2 * HOUR),
         paid_back("invented", f"re_{NAME}"),
@@ -69,6 +75,9 @@ def world(support, served):
     call = refund_call(made[3][1], made[3][0])
     said = customer(f"I am {NAME}"), call, agent(f"I have refunded $40.00 to you, {NAME}.")
     support.chat = chat(f"chat-{NAME}", *said, at=T0 + 3 * HOUR)
+    support.spoken = made[4][1], made[4][0]
+    (support.folder / "tools.yaml").write_text(TOOLS)
+    support.top_settings = 'tools = ["tools.yaml"]\n'
     support.server = served()
     support.run(support.claims)
     support.stripe.set_status(made[1][0], NIGHT + MINUTE, "failed")
