@@ -1,6 +1,6 @@
 """The findings table, and the history of each finding."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -31,7 +31,7 @@ _PLAIN_COLUMNS = tuple(column for column in COLUMNS if column not in _JSON_COLUM
 _VALUES = attrgetter(*_PLAIN_COLUMNS)
 _WORDING = "(SELECT text FROM shared_texts WHERE id = wording_id)"
 _FIELDS = ", ".join(f"f.{column}" for column in COLUMNS) + f", {_WORDING}, h.rules"
-_JOINS = "JOIN actions a USING (action_id, agent) JOIN history h ON h.id = a.judgement"
+_JOINS = "JOIN actions a USING (action_id, agent) JOIN worded_history h ON h.id = a.judgement"
 
 
 def _rank(column: str, words: Sequence[str]) -> str:
@@ -182,7 +182,7 @@ class Findings(Queries):
         rows = self._db.execute(
             f"SELECT {_FIELDS}, a.id, a.basis, a.pins, a.terms FROM json_each(?)"
             " CROSS JOIN full_actions a ON a.id = value JOIN findings f USING (action_id, agent)"
-            " JOIN history h ON h.id = a.judgement",
+            " JOIN worded_history h ON h.id = a.judgement",
             (json_list(keys),),
         )
         return {row[-4]: Judgement(_finding(row), *row[-3:]) for row in rows}
@@ -192,6 +192,7 @@ class Findings(Queries):
         db, texts = self._db, SharedTexts(self._db)
         last_entry = db.value("SELECT coalesce(max(id), 0) FROM history")
         unchanged, changed, history, actions = [], [], [], []
+        holders = self._holders(earlier)
         for key, judgement in judgements.items():
             before = earlier[key].finding if key in earlier else None
             first_run = before.first_run if before else judgement.finding.run_id
@@ -205,9 +206,11 @@ class Findings(Queries):
             pins_id = texts.id_of(judgement.pins)
             if not before or (before.rules, before.policy) != (f.rules, f.policy):
                 entry = last_entry = last_entry + 1
-                outcome = f.run_id, f.checked_at, f.verdict, was, f.headline, f.policy
+                outcome = f.run_id, f.checked_at, f.verdict, was, pins_id
                 wording, values = self._splitter.split(f.rules)
-                history.append((entry, *outcome, pins_id, texts.id_of(wording), values, key))
+                holder = holders.get((key, f.headline, f.policy, values))
+                own = ("", None, "[]") if holder else (f.headline, f.policy, values)
+                history.append((key, entry, *outcome, texts.id_of(wording), holder, *own))
             actions.append(
                 {
                     "key": key,
@@ -227,10 +230,10 @@ class Findings(Queries):
         names, marks = ", ".join(_PLAIN_COLUMNS + _JSON_COLUMNS), ", ".join("?" * len(COLUMNS))
         db.executemany(f"INSERT OR REPLACE INTO findings ({names}) VALUES ({marks})", changed)
         db.executemany(
-            "INSERT INTO history (id, run_id, at, verdict, was, headline, policy, pins_id,"
-            " wording_id, rules, action, reason)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?11,"
-            " (SELECT reason FROM actions WHERE id = ?11))",
+            "INSERT INTO history (action, id, run_id, at, verdict, was, pins_id, wording_id,"
+            " earlier_id, headline, policy, rules, reason)"
+            " VALUES (?1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,"
+            " (SELECT reason FROM actions WHERE id = ?1))",
             history,
         )
         db.executemany(
@@ -241,6 +244,15 @@ class Findings(Queries):
             " reason = iif(:stale, reason, NULL) WHERE id = :key",
             actions,
         )
+
+    def _holders(self, keys: Iterable[int]) -> dict[tuple[object, ...], int]:
+        """The rows of `history` that hold these actions' latest headlines, policies and values."""
+        rows = self._db.execute(
+            "SELECT action, headline, policy, rules, holder_id FROM json_each(?)"
+            " CROSS JOIN actions a ON a.id = value CROSS JOIN worded_history h ON h.id = judgement",
+            (json_list(keys),),
+        )
+        return {row[:-1]: row[-1] for row in rows}
 
     def withdraw(self, action: Action, headline: str, run_id: int, now: datetime) -> None:
         """Delete the finding and its matches, and keep its history."""
@@ -257,7 +269,7 @@ class Findings(Queries):
 
     def history(self, key: int) -> list[Change]:
         columns = "at, run_id, verdict, headline, policy, reason"
-        sql = f"SELECT {columns} FROM history WHERE action = ? ORDER BY id"
+        sql = f"SELECT {columns} FROM full_history WHERE action = ? ORDER BY id"
         return [Change(*row) for row in self._db.execute(sql, (key,))]
 
 

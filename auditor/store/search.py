@@ -61,7 +61,7 @@ def _with_word(word: str) -> FindingFilter:
     columns = ("action_id", "agent", "check_name", "subject", "headline", "currency", "assignee")
     text = " || ' ' || ".join(f"coalesce({column}, '')" for column in columns)
     cites = (
-        "EXISTS (SELECT 1 FROM actions CROSS JOIN history ON history.id = judgement"
+        "EXISTS (SELECT 1 FROM actions CROSS JOIN worded_history h ON h.id = judgement"
         f" WHERE {OF_FINDING} AND {_CITES})"
     )
     reports = f"EXISTS (SELECT 1 FROM {_REPORTS} WHERE {OF_FINDING} AND {_IN_REPORT})"

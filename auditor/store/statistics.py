@@ -24,8 +24,8 @@ SELECT a.action_id, a.agent, failed.at AS failed_at, failed.headline AS failure,
     coalesce(f.acted_at, strftime('%Y-%m-%dT%H:%M:%SZ', a.at / 1000000, 'unixepoch')) AS acted_at
 FROM (SELECT max(id) AS id FROM history INDEXED BY history_turns
     WHERE was IS NOT NULL AND verdict IS NOT was AND was = 'FAIL' GROUP BY action) AS latest
-JOIN history changed ON changed.id = latest.id
-JOIN history failed ON failed.id = (SELECT max(id) FROM history
+JOIN full_history changed ON changed.id = latest.id
+JOIN full_history failed ON failed.id = (SELECT max(id) FROM history
     WHERE action = changed.action AND verdict = 'FAIL' AND was IS NOT 'FAIL')
 JOIN full_actions a ON a.id = changed.action
 LEFT JOIN findings f USING (action_id, agent)

@@ -9,11 +9,13 @@ from hypothesis import strategies as st
 from auditor.model.claims import STATUSES, AgentReport, claim_from
 from auditor.store.actions import Actions
 from auditor.store.database import connect, to_json
+from auditor.store.findings import Findings
 from auditor.store.ledger import Entry, Ledger
 from auditor.store.short_rows import whole_report
-from tests.harness import T0
+from tests.harness import DAY, HOUR, T0
 from tests.support import paid_back
 
+RESULTS = "SELECT rule, observed, evidence FROM rule_results"
 PIECES = ["a", "null", '"', "\\", "\n", "\x1f", "\x7f", "/", "é", "💸", "}", ',"status":"attempt"']
 names = st.lists(st.sampled_from(PIECES), min_size=1, max_size=3).map("".join)
 texts = st.lists(st.sampled_from([*PIECES, "\0"]), max_size=3).map("".join)
@@ -61,3 +63,23 @@ def test_a_claim_does_not_repeat_its_report(support):
     assert support.sql("SELECT claim FROM actions") == [(to_json({"began": began}),)]
     detail = "SELECT json_extract(claim, '$.detail') FROM full_actions"
     assert support.sql(detail) == [("Refunded Ann Lee.",)]
+
+
+def test_a_judgement_in_other_words_does_not_repeat_the_earlier_one(support):
+    refund, charge = support.pay_back(T0)
+    first = support.run([paid_back("a", refund, charge)], now=T0 + HOUR).findings["a"]
+    support.run(now=T0 + 3 * DAY)
+    stored = "SELECT earlier_id, instr(rules, 're_') > 0 FROM history ORDER BY id"
+    assert support.sql(stored) == [(None, True), (1, False)]
+    with closing(connect(support.db, create=False)) as db:
+        changes = [(change.headline, change.policy) for change in Findings(db).history(1)]
+    assert changes == [(first.headline, first.policy)] * 2
+    results = {rule: rest for rule, *rest in support.sql(RESULTS)}
+    assert results["no_duplicate"] == ["none", "[]"]
+    assert results["refund"][1] == to_json([f"stripe:refund:{refund.id}"])
+    support.prove()
+
+    support.stripe.set_status(refund, T0 + 4 * DAY, "failed")
+    assert support.run(now=T0 + 5 * DAY).findings["a"].verdict == "FAIL"
+    assert support.sql(stored)[-1] == (None, True)
+    support.prove()

@@ -10,13 +10,23 @@ ALTER TABLE actions ADD COLUMN pins_id INTEGER;
 ALTER TABLE actions ADD COLUMN terms_id INTEGER;
 -- With a wording, `rules` is a JSON list of values. The character numbered N stands for the Nth.
 ALTER TABLE history ADD COLUMN wording_id INTEGER;
+-- A row that differs from an earlier one only in its wording leaves its headline, its policy and
+-- its values to that one.
+ALTER TABLE history ADD COLUMN earlier_id INTEGER;
 -- With a row of the ledger, `claim` has only the fields that its report does not give.
 ALTER TABLE actions ADD COLUMN ledger_id INTEGER;
 
+-- Each row whole, except that its rule results are still a wording and values.
+CREATE VIEW worded_history AS
+SELECT
+    h.id, h.action, h.run_id, h.at, h.verdict, h.was, h.reason, h.wording_id,
+    coalesce((SELECT text FROM shared_texts WHERE id = h.pins_id), h.pins) AS pins,
+    holder.id AS holder_id, holder.headline, holder.policy, holder.rules
+FROM history h JOIN history holder ON holder.id = coalesce(h.earlier_id, h.id);
+
 CREATE VIEW full_history AS
 SELECT
-    id, action, run_id, at, verdict, was, headline, policy, reason,
-    coalesce((SELECT text FROM shared_texts WHERE id = pins_id), pins) AS pins,
+    id, action, run_id, at, verdict, was, headline, policy, reason, pins,
     iif(wording_id IS NULL, rules, (
         WITH RECURSIVE filled (count, text) AS (
             SELECT 0, text FROM shared_texts WHERE id = wording_id
@@ -26,7 +36,7 @@ SELECT
         )
         SELECT text FROM filled WHERE count = json_array_length(rules)
     )) AS rules
-FROM history;
+FROM worded_history;
 
 -- A report that does not begin with its agent leaves out the four fields that have columns.
 CREATE VIEW full_ledger AS
