@@ -6,7 +6,7 @@ The copies are final and are not sealed, so the database can be read and audited
 import random
 import sqlite3
 from contextlib import closing
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from benchmarks._measure import times
 from tests.support import STRIPE_FOOTPRINT, paid_back
@@ -39,10 +39,10 @@ _CHANGES = {
 }
 
 
-def day_of_claims(support, count, prefix):
+def day_of_claims(support, count, prefix, later=timedelta()):
     """One refund in fifty is too high, and one in five hundred is made twice."""
     claims = []
-    for n, at in enumerate(times(random.Random(count), count, 1)):
+    for n, at in enumerate(at + later for at in times(random.Random(count), count, 1)):
         refund, charge = support.pay_back(at, 3000 if n % 50 else 4000)
         if n % 500 == 1:
             support.pay_back(at, charge=charge)

@@ -6,12 +6,14 @@ It needs 6 GB of disk.
 import json
 import os
 import subprocess
+import sys
 import time
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from statistics import median
 
 from benchmarks._large_database import build, day_of_claims
-from benchmarks._measure import AUDITOR, open_world
+from benchmarks._measure import AT_TIME, open_world
 from tests.support import Support
 from tests.ui.site import TEAM, Site, fields_of
 
@@ -29,17 +31,21 @@ PAGES = {
     "every finding, page 10,000": "/?review=all&page=10000",
     "every finding of an agent in a month": "/?review=all&agent=refunds-2&since=90d&until=60d",
     "every finding by an extra field": "/?review=all&field=agent_version%3Dv3",
-    "the same, over all time": "/?review=all&field=agent_version%3Dv3&all_time=yes",
     "a finding": "/finding?id=p1",
     "trends": "/trends",
     "trends by agent": "/trends?by=agent",
     "trends by an extra field": "/trends?by=agent_version",
-    "those trends, over all time": "/trends?by=agent_version&all_time=yes",
     "trends of one value of it": "/trends?field=agent_version%3Dv12",
     "incidents": "/incidents",
     "escalations": "/escalations",
     "runs": "/runs",
 }
+OVER_ALL_TIME = {
+    "every finding by an extra field, all time": "/?review=all&field=agent_version%3Dv3&all_time=1",
+    "trends by an extra field, all time": "/trends?by=agent_version&all_time=1",
+}
+# The run is this much later, so that it does not match the synthetic findings' records again.
+LATER = timedelta(days=180)
 
 
 def cpu_of(pid):
@@ -70,7 +76,8 @@ def print_times(title, times):
 
 
 def measure_pages(support, run_claims):
-    claims = day_of_claims(support, run_claims, "new")
+    claims = day_of_claims(support, run_claims, "new", LATER)
+    support.stripe.now = now = datetime.now(UTC) + LATER
     (support.folder / "new.jsonl").write_text("".join(json.dumps(row) + "\n" for row in claims))
     support.settings += TEAM
     support.write_settings()
@@ -78,9 +85,11 @@ def measure_pages(support, run_claims):
         client, alone, beside = site.client("Finance"), {}, {}
         for _ in range(3):
             one_round(site, client, alone)
+        for label, path in OVER_ALL_TIME.items():
+            alone[label] = [timed(site, lambda path=path: client.get(path))]
         print_times("Alone", alone)
         with subprocess.Popen(
-            [*AUDITOR, "run", "new.jsonl"],
+            [sys.executable, AT_TIME, now.isoformat(), "run", "new.jsonl"],
             cwd=support.folder,
             env=os.environ | support.environ,
             stdout=subprocess.DEVNULL,
@@ -101,4 +110,4 @@ def main():
         with open_world(Support, real_limits=False) as support:
             build(support, size)
             print(f"{size:,} findings, at a load average of {os.getloadavg()[0]:.0f}")
-            measure_pages(support, size // 20)
+            measure_pages(support, size // 50)

@@ -5,7 +5,7 @@ import re
 
 from tests.harness import DAY, NIGHT, T0
 from tests.support import STRIPE_FOOTPRINT, paid_back
-from tests.traces.chats import audit, chat, refund_call
+from tests.traces.chats import agent, audit, chat, refund_call
 from tests.ui.site import fields_of, in_process, listed, text_of
 
 
@@ -73,6 +73,17 @@ def test_a_finding_from_a_trace_leads_to_its_conversation(support, start):
     assert f"All findings of chat-1 PASS {right}" in text_of(page)
     link = html.unescape(re.search(r'href="([^"]*)">All findings of', page.text)[1])
     assert listed(finance.get(link)) == [wrong, right]
+
+
+def test_a_false_statement_is_quoted(support, start):
+    support.settings = STRIPE_FOOTPRINT
+    refund, charge = support.pay_back(T0, 4000)
+    said = agent("I've refunded $55.00 to your card.")
+    found = audit(support, [chat("chat-1", refund_call(charge, refund), said)]).findings
+    [statement] = (id for id, finding in found.items() if finding.verdict == "FAIL")
+    page = text_of(start().client("Finance").get("/finding", params={"id": statement}))
+    assert "support-bot said: I've refunded $55.00 to your card." in page
+    assert "PASS chat-1:call_1" in page
 
 
 def test_trends_compare_versions_and_lead_to_the_fails(support, start):
