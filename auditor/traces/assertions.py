@@ -178,6 +178,8 @@ def _with_amounts(
     for assertion in assertions:
         if len(chosen) > 1 and not reading.is_plural:
             assertion.doubt = _WHICH_ONE
+            if not context.latest_calls:  # Any of the conversation's earlier calls may be meant.
+                assertion.unconfirmed = _WHICH_ONE
         if figures and (len(chosen) > 1 or len(figures) > 1 or not reading.amounts[0].is_sure):
             assertion.value_doubt = _WHICH_SUM
     return assertions

@@ -38,7 +38,7 @@ class StatementScore:
     def add(self, run, replay):
         labels, domain = self._labels[run.file, run.index], run.example.domain
         then = {n: domain.replay(run.messages[:n]).written for n in {x.message for x in labels}}
-        part = "held out" if run.task % 2 else "tuned on"
+        part = "odd" if run.task % 2 else "even"
         self._add(run, part, "as recorded", replay.written, then)
         if replay.written:
             self._add(run, part, "writes lost", {}, {message: {} for message in then})

@@ -117,3 +117,9 @@ def test_a_statement_may_need_a_call(shop, calls, verdict):
 def test_each_clause_has_its_own_subject(shop):
     words = "Parcel W2 has been located, and parcel W1's return has been processed."
     assert shop.verdicts(RETURNING, agent(words)) == [("W1", "PASS")]
+
+
+def test_a_sentence_that_may_recall_either_of_two_calls_passes_for_neither(shop):
+    other = call("take_back", {"order": "W2", "items": ["a"]}, "ok")
+    turns = RETURNING, other, customer("Why?"), agent("$5 has been charged.")
+    assert shop.verdicts(*turns) == [("W1", "UNKNOWN"), ("W2", "UNKNOWN")]
