@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from auditor.claims.pruned_reports import Incoming, without_pruned
 from auditor.store.database import Database, to_json
 from auditor.store.ledger import Entry
 from auditor.store.pruned import Pruned
@@ -35,10 +36,8 @@ def to_be_stored(db: Database, entries: Iterable[Entry]) -> list[Entry]:
     pairs = [(entry, without_erased(entry, erase)) for entry in entries]
     if not pruned.any_report():
         return [erased for _, erased in pairs]
-    # A report's id may have been erased before it was pruned, or afterwards.
-    return [
-        erased
+    incoming = (
+        Incoming(erased, [entry.report] if erased == entry else [entry.report, erased.report])
         for entry, erased in pairs
-        if not pruned.has_report(entry.report)
-        and (erased.report is entry.report or not pruned.has_report(erased.report))
-    ]
+    )
+    return without_pruned(pruned, incoming)

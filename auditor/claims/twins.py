@@ -66,7 +66,7 @@ class Twins:
         first = rows[0]
         if first.report.status != "attempt":
             return self._hosts.pop(key, None)
-        period = _times(first.report).widened(LATE)
+        period = call_times(first.report).widened(LATE)
         attempts = self._queries.attempts(first, period, before_batch=batch)
         free = []
         for attempt in attempts:
@@ -121,7 +121,7 @@ def _meaning(statement: AgentReport) -> object:
     return statement.check, statement.params, statement.unreadable, statement.stated, doubt
 
 
-def _times(report: AgentReport) -> Period:
+def call_times(report: AgentReport) -> Period:
     """When the report's call may have taken place."""
     if report.traced and not report.traced.timed:
         return ALWAYS
@@ -131,7 +131,7 @@ def _times(report: AgentReport) -> Period:
 
 
 def _coincide(report: AgentReport, other: AgentReport) -> bool:
-    times, others = _times(report), _times(other)
+    times, others = call_times(report), call_times(other)
     same = (report.check, report.status, report.params) == (other.check, other.status, other.params)
     return same and times.start <= others.end and others.start <= times.end
 

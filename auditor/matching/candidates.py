@@ -16,6 +16,7 @@ from auditor.engine.query import MaybeQuery, Query, build_query
 from auditor.engine.similar import matches_by_attributes
 from auditor.matching.by_attributes import by_attributes, for_parts, with_record
 from auditor.matching.order import Availability, Candidate, Outcome, Step
+from auditor.model.erasure import NOT_KEPT
 from auditor.model.evidence import MatchKind, StoredRecord, UncertainMatch, precedence_of
 from auditor.model.reading import Stream, Want
 from auditor.model.records import Record
@@ -32,6 +33,7 @@ _KINDS = {
     "said": MatchKind.LOOKUP,
 }
 _UNLESS_CLAIMED = Availability((MatchKind.EXCLUSIVE,))
+_LOST_BY_ERASURE = Unknown("a claim of that time cannot be matched, as it holds erased text")
 
 
 class CandidateSet(Struct, frozen=True, gc=False):
@@ -85,6 +87,8 @@ class _Search:
                 uncertain = UncertainMatch(query.period, next(iter(gaps.values())))
         elif isinstance(query, Unknown) and not self._ids:
             uncertain = self._uncertain_without_query(query)
+        if not (uncertain or self._ids) and NOT_KEPT in (self._facts.claim.unreadable or ""):
+            uncertain = self._uncertain_without_query(_LOST_BY_ERASURE)
         if wants and needs_no_read(self._base.action, self._selection, self._facts):
             wants, uncertain = [], None
         if self._base.kind != MatchKind.EXCLUSIVE:  # only an agent's claim accounts for a record

@@ -11,11 +11,11 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
-from urllib.parse import unquote
 
 import msgspec
 
 ERASED = "[erased-"  # the beginning of each mark
+NOT_KEPT = "holds text that was erased, so it was not kept or compared"
 MIN_DIGITS = 7  # a shorter number could be an amount or a count
 
 # In Thai, Chinese, Japanese and Korean, each character counts as a word.
@@ -27,11 +27,15 @@ _WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}]|[{_ACCENTS}{_INDIC}])+"
 _ASCII_WORD = re.compile(r"[a-zA-Z0-9]+")
 _ACCENT = re.compile(f"[{_ACCENTS}]")
 _NOT_IN_WORDS = bytes(byte for byte in range(128) if not chr(byte).isalnum())
-# Escapes of JSON that is quoted in prose, of URLs and of HTML.
+# Unicode does not take these letters apart from their strokes. Turkish has a small I with no dot.
+_PLAIN_LETTERS = str.maketrans("\u00f8\u0142\u0111\u0127\u0131", "oldhi")
+# Escapes of JSON and Python that are quoted in prose, of URLs and of HTML.
 _ESCAPE = re.compile(
     r"\\+u[dD][89abAB][0-9a-fA-F]{2}\\+u[0-9a-fA-F]{4}|\\+u[0-9a-fA-F]{4}|\\+[nrt]"
-    r"|%[0-7][0-9a-fA-F]|%[c-fC-F][0-9a-fA-F](?:%[89abAB][0-9a-fA-F])+|&#?\w{2,8};"
+    r"|(?:%|\\+x)(?:[c-fC-F][0-9a-fA-F](?:(?:%|\\+x)[89abAB][0-9a-fA-F])+|[0-9a-fA-F]{2})"
+    r"|&#?\w{2,8};"
 )
+_MOST_ESCAPINGS = 3  # A URL within a URL is escaped twice.
 _JSON_VALUE = re.compile(r'"(?:[^"\\]|\\.)*+"|-?\d[\d.eE+-]*')
 _TIME_OR_AMOUNT = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:\d\d)|-?\d+\.\d{1,3}")
 
@@ -46,7 +50,7 @@ def folded(text: str) -> str:
 @lru_cache(4096)
 def _folded_word(word: str) -> str:
     plain = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", word).casefold())
-    return _ACCENT.sub("", plain).replace("\u0131", "i")  # Turkish has a small I with no dot.
+    return _ACCENT.sub("", plain).translate(_PLAIN_LETTERS)
 
 
 def may_hold(text: str, wanted: Collection[str]) -> bool:
@@ -61,7 +65,7 @@ def without_marked_params(params: Mapping[str, str]) -> tuple[dict[str, str], st
     """The parameters that hold no mark, and why the claim cannot be judged without the others."""
     marked = [name for name, value in params.items() if ERASED in value]
     kept = {name: value for name, value in params.items() if name not in marked}
-    return kept, f"its {marked[0]} holds text that was erased, so it was not kept or compared"
+    return kept, f"its {marked[0]} {NOT_KEPT}"
 
 
 class _Hit(NamedTuple):
@@ -106,11 +110,15 @@ class Eraser:
     def _hits(self, text: str) -> Iterator[_Hit]:
         if _TIME_OR_AMOUNT.fullmatch(text):
             return
-        # Both readings are needed: the \n of "CORP\nancy" is no escape.
+        # Each reading is needed: the \n of "CORP\nancy" is no escape.
         yield from self._hits_in_plain(text)
-        if _ESCAPE.search(text):
-            plain, origins = _unescaped(text)
-            for erasure, start, end in self._hits_in_plain(plain):
+        origins: Sequence[int] = range(len(text) + 1)
+        for _ in range(_MOST_ESCAPINGS):
+            if not _ESCAPE.search(text):
+                return
+            text, places = _unescaped(text)
+            origins = [origins[place] for place in places]
+            for erasure, start, end in self._hits_in_plain(text):
                 yield _Hit(erasure, origins[start], origins[end])
 
     def _hits_in_plain(self, text: str) -> Iterator[_Hit]:
@@ -159,8 +167,9 @@ def _unescaped(text: str) -> tuple[str, list[int]]:
 
 
 def _meaning(escape: str) -> str:
-    if escape.startswith("%"):
-        return unquote(escape)
+    if pairs := re.findall(r"(?:%|\\x)(..)", escape):
+        encoded = bytes.fromhex("".join(pairs))
+        return encoded.decode("latin-1" if len(encoded) == 1 else "utf-8", "replace")
     if escape.startswith("&"):
         meaning = html.unescape(escape)
         return " " if meaning == escape else meaning

@@ -112,7 +112,8 @@ def _opened(path: Path) -> IO[bytes]:
 
 
 def _reject(session: Session, place: str, cause: str) -> None:
-    summary, rejection = session.summary, f"{place}: {without_secrets(cause)}"
+    summary, erase = session.summary, stored_eraser(session.db) or str
+    rejection = erase(f"{place}: {without_secrets(cause)}")
     summary.rejected_rows += 1
     session.tell(f"Rejected {rejection}")
     if len(summary.rejected) < _MAX_REJECTED:

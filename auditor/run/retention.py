@@ -14,8 +14,7 @@ def apply_retention(session: Session) -> None:
     settings = session.settings
     if not (settings.retention and session.db.path) or settings.retention > session.now - EPOCH:
         return
-    from auditor.integrity.removal.prunable import choosing, is_any_due
-    from auditor.integrity.removal.prune import prune
+    from auditor.integrity.removal.prune import choosing, is_any_due, prune
 
     # Whole days go at a time, so that further runs on the same day have nothing to do.
     day = (session.now - settings.retention).astimezone(UTC).date()

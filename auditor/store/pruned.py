@@ -6,7 +6,7 @@ from hashlib import blake2s
 
 from auditor.model.claims import AgentReport
 from auditor.model.evidence import MatchKind
-from auditor.model.time import Period, Periods, from_micros, to_micros
+from auditor.model.time import Period, Periods, from_micros, iso, to_micros
 from auditor.store.database import Queries, json_list
 
 # What is left of a pruned action has no agent, as no report can have. One such action, with this
@@ -25,6 +25,12 @@ def _report_hash(report: AgentReport) -> int:
     return _hash(report.agent, _TRY_NUMBER.sub("", report.twin_id or report.action_id))
 
 
+def _call_hash(report: AgentReport, sighting: str) -> int:
+    """It is of what any sighting of the call says, under whatever id."""
+    params = sorted(report.params.items())
+    return _hash(sighting, report.agent, report.check, report.status, params)
+
+
 def record_hash(id: str) -> int:
     return _hash(id)
 
@@ -35,8 +41,20 @@ class Pruned(Queries):
 
     def remember_reports(self, reports: Iterable[tuple[AgentReport, Period]]) -> None:
         """Each comes with the times that another report of the same action may have."""
-        rows = sorted((_report_hash(report), *map(to_micros, times)) for report, times in reports)
+        self._remember((_report_hash(report), times) for report, times in reports)
+
+    def remember_calls(self, calls: Iterable[tuple[AgentReport, str, Period]]) -> None:
+        """Each comes with the way in which it was seen, and when it may have been made."""
+        self._remember((_call_hash(report, sighting), times) for report, sighting, times in calls)
+
+    def _remember(self, hashes: Iterable[tuple[int, Period]]) -> None:
+        rows = sorted((hash, *map(to_micros, times)) for hash, times in hashes)
         self._db.executemany("INSERT OR IGNORE INTO pruned_reports VALUES (?, ?, ?)", rows)
+
+    def has_call(self, report: AgentReport, sighting: str, times: Period) -> bool:
+        where = "hash = ? AND end >= ? AND start <= ?"
+        values = _call_hash(report, sighting), *map(to_micros, times)
+        return self._db.exists(f"pruned_reports WHERE {where}", *values)
 
     def has_report(self, report: AgentReport) -> bool:
         """A report from a trace with no times is dated when it is read, so any time fits it."""
@@ -57,6 +75,13 @@ class Pruned(Queries):
         return self._db.exists(
             "pruned_records WHERE hash = ? AND stream = ?", record_hash(id), stream
         )
+
+    def claimed_any(self, ids: Iterable[str], times: Period) -> bool:
+        """Whether a pruned action had one of these records, and may be from this period."""
+        hashes, start = json_list(map(record_hash, ids)), iso(times.start)
+        return self._db.exists(
+            "pruned_records WHERE claimed AND hash IN (SELECT value FROM json_each(?))", hashes
+        ) and self._db.exists("removals WHERE before > ?", start)
 
     def restore_matches(self, stream: int, ids: Iterable[str]) -> None:
         """Keep each of these stored records from other claims, if a pruned action had it."""

@@ -87,6 +87,9 @@ class Uses(Queries):
             sql = "REPLACE INTO uses_noted SELECT 1, coalesce(max(run_id), 0), ? FROM findings"
             self._db.execute(sql, (since,))
 
+    def expiring_streams(self) -> set[int]:
+        return set(self._db.column("SELECT DISTINCT stream FROM coverage WHERE gap = 'expired'"))
+
     def periods(self, stream: int) -> Periods:
         rows = self._db.execute("SELECT start, end FROM used_periods WHERE stream = ?", (stream,))
         return Periods(Period(*map(from_micros, row)) for row in rows)

@@ -7,7 +7,7 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
 from tests.accuracy.faults import faults
-from tests.accuracy.kills import kills, server_kills
+from tests.accuracy.kills import kills, retention_kills, server_kills
 from tests.accuracy.month import LINES, month
 from tests.accuracy.mutations import mutations
 from tests.accuracy.removal_kills import removal_kills
@@ -78,6 +78,7 @@ def main(argv=None):
             jobs = {line: pool.submit(PARTS[part][0], line, options.seed) for line in lines}
             if part == "kills":
                 jobs["server"] = pool.submit(server_kills, options.seed)
+                jobs["retention"] = pool.submit(retention_kills, options.seed)
                 jobs["removals"] = pool.submit(removal_kills, options.seed)
             for name, job in jobs.items():
                 results.append(job.result())

@@ -3,9 +3,11 @@
 import json
 import random
 import resource
+from bisect import bisect_left
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,8 +15,9 @@ from tempfile import TemporaryDirectory
 import httpx
 
 from tests.accuracy.child import run_apart
-from tests.accuracy.month import built, restore, saved, standing, two_nights
+from tests.accuracy.month import built, nights_of, restore, rows_of, saved, standing, two_nights
 from tests.accuracy.score import Score
+from tests.harness import DAY
 from tests.serving import Server
 from tests.world import World
 
@@ -70,6 +73,16 @@ class _Night:
         _verify(world, score, *during)
 
 
+def _fill_disk(night, rooms, score, which):
+    for room in rooms:
+        result, _ = night.run(room=room)
+        if result.code == night.code and _comparable_state(night.world) == night.expected:
+            break  # it had room enough
+        explained = result.code in (2, 4) and result.err.startswith("auditor: ")
+        score.require(explained, "unclear", which, room, result.code, result.err)
+        night.recover(score, which, room)
+
+
 def kills(name, seed, stories=STORIES, points=POINTS, rooms=ROOMS):
     rng, scores = random.Random(f"{name} {seed}"), defaultdict(Score)
     with built(name, seed, stories) as (world, actions):
@@ -83,13 +96,36 @@ def kills(name, seed, stories=STORIES, points=POINTS, rooms=ROOMS):
                 while night.run(**(failure := failure | {"kill_at": rng.randint(1, statements)})):
                     pass
                 night.recover(scores["run, killed"], which, failure)
-            for room in rooms:
-                score, (result, _) = scores["run, disk full"], night.run(room=room)
-                if result.code == night.code and _comparable_state(world) == night.expected:
-                    break  # it had room enough
-                explained = result.code in (2, 4) and result.err.startswith("auditor: ")
-                score.require(explained, "unclear", which, room, result.code, result.err)
-                night.recover(score, which, room)
+            _fill_disk(night, rooms, scores["run, disk full"], which)
+    return dict(scores)
+
+
+def _has_pruned(night, kill_at):
+    night.run(kill_at=kill_at)
+    return bool(night.world.sql("SELECT 1 FROM removals"))
+
+
+def retention_kills(seed, stories=STORIES, points=POINTS * 4, rooms=ROOMS):
+    """The night prunes the earlier findings, and then reads a log of all the actions."""
+    rng, scores = random.Random(seed), defaultdict(Score)
+    with built("trades", seed, stories, days=4) as (world, actions):
+        *_, last = nights_of(actions)
+        middle = sorted(action.at for action in actions)[len(actions) // 2]
+        world.run(rows_of(actions, middle + DAY), now=last)
+        later, judged = last + 10 * DAY, set(standing(world))
+        world.top_settings += f'retention = "{(later - middle).days - 1}d"\n'
+        night = _Night(world, later, rows_of(actions, later))
+        assert judged - set(standing(world)), "nothing was pruned"
+        night.acknowledged &= _stored(world)
+        _, statements = night.run()
+        committed = bisect_left(range(statements), True, key=partial(_has_pruned, night))
+        for point in range(points):
+            # Half the points are just before the pruning is committed.
+            span = (committed - 60, committed) if point % 2 else (1, statements)
+            failure = {"kill_at": rng.randint(*span), "delay": rng.choice([0, 0.002])}
+            night.run(**failure)
+            night.recover(scores["retention, killed"], failure)
+        _fill_disk(night, rooms, scores["retention, disk full"], "retention")
     return dict(scores)
 
 

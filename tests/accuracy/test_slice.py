@@ -8,7 +8,7 @@ from auditor.config.catalogue import shipped
 from tests.accuracy import __main__ as runner
 from tests.accuracy.bad_replies import FAULTS
 from tests.accuracy.faults import faults
-from tests.accuracy.kills import kills, server_kills
+from tests.accuracy.kills import kills, retention_kills, server_kills
 from tests.accuracy.month import LINES, audit, built, nights_of
 from tests.accuracy.mutations import CHECKS, mutations
 from tests.accuracy.removal_kills import removal_kills
@@ -49,6 +49,11 @@ def test_erasing_pruning_and_migrating_are_killed_and_their_disk_fills():
     for command in ("erase", "prune", "migration"):
         assert counted(scores, "runs")[f"{command}, killed"] == 2
         assert counted(scores, "runs")[f"{command}, disk full"] == 1
+
+
+def test_a_run_that_prunes_is_killed_and_its_disk_fills():
+    scores = retention_kills(SEED, stories=8, points=2, rooms=[64 * 1024])
+    assert counted(scores, "runs") == {"retention, killed": 2, "retention, disk full": 1}
 
 
 def test_the_server_is_killed():

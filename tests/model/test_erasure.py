@@ -34,6 +34,12 @@ def erased(text, *erasures):
         ("राम शर्मा", "राम शर्मा, रमा शर्मा", "#, रमा शर्मा"),
         ("415 555 0142", "call (415) 555-0142", "call (#"),
         ("1234567", "12345.67", "12345.67"),
+        ("zq@people.test", "next=%3Fto%3Dzq%2540people.test", "next=%3Fto%3D#"),
+        ("Zoë Quill", "Zo%25C3%25AB%2520Quill", "#"),
+        ("Zoë Quill", "Zoë&amp;nbsp;Quill", "#"),
+        ("Zoë Quill", r"b'Zo\xc3\xab Quill'", "b'#'"),
+        ("Zoë Quill", r"Zo\xeb Quill, Zo%EB+Quill", "#, #"),
+        ("Søren Łukasz", "soren.lukasz", "#"),
     ],
 )
 def test_a_text_is_found_however_it_is_written(wanted, text, left):

@@ -10,7 +10,7 @@ from auditor.cli.removing import Yes, confirm, open_between_runs
 from auditor.cli.terminal import tell
 from auditor.config.settings_file import SettingsFile
 from auditor.integrity.removal import prune as pruning
-from auditor.integrity.removal.prunable import Prunable, choosing
+from auditor.integrity.removal.prune import Prunable, choosing
 from auditor.model.errors import UsageError
 from auditor.model.findings import VERDICTS
 from auditor.model.time import iso

@@ -7,16 +7,17 @@ from dataclasses import dataclass, field
 from auditor.config.settings_file import SettingsFile
 from auditor.integrity import copies
 from auditor.integrity.bundle.past_policies import PastPolicies
-from auditor.integrity.removal.freezing import EVIDENCE, freeze, keeping_verdicts
+from auditor.integrity.removal.freezing import EVIDENCE, keeping_verdicts
 from auditor.integrity.removal.noting_uses import bring_up_to_date
-from auditor.integrity.removal.rewriting import Rewriting
 from auditor.integrity.removal.wanted_texts import check_erasable, with_digests
 from auditor.model.digests import DigestKey
 from auditor.model.erasure import Eraser
 from auditor.model.errors import UsageError
 from auditor.store.database import Database
 from auditor.store.digest_key import KeyFile, key_in_use, new_secret, note_key
+from auditor.store.freezing import freeze
 from auditor.store.removals import Removal, TextDigests, fit_to_store, removing
+from auditor.store.rewriting import Rewriting
 from auditor.store.schema import DERIVED_TABLES
 from auditor.store.uses import EARLIEST_DAY
 from auditor.store.vacuum import owe_vacuum

@@ -19,8 +19,7 @@ def note_uses(db: Database, policies: PastPolicies, by_day: Mapping[int, list[in
         return
     with watching(db, policies) as evidence:
         # A vendor that has dropped a period cannot show its records again, by time or by key.
-        expired = db.column("SELECT DISTINCT stream FROM coverage WHERE gap = 'expired'")
-        evidence.expiring = set(expired)
+        evidence.expiring = Uses(db).expiring_streams()
         for day, keys in by_day.items():
             for _ in judge_as_stored(evidence, policies, keys):
                 pass

@@ -1,162 +1,79 @@
-"""`auditor prune`: deleting old findings with their evidence."""
+"""`auditor prune`: deleting old findings with their evidence, and changing none that stays."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 
-import msgspec
-
-from auditor.claims.action_try import LATE
-from auditor.integrity.removal.prunable import Prunable, confirm_unchanged
-from auditor.model.claims import NO_CHECK, AgentReport, Claim
-from auditor.model.evidence import MatchKind
-from auditor.model.time import ALWAYS, EPOCH, Period, from_micros, iso, to_micros
-from auditor.store.database import Database, to_json
-from auditor.store.pruned import PRUNED_AGENT, PRUNED_ID, PRUNED_MARK, Pruned, record_hash
+from auditor.claims.pruned_reports import remember_pruned
+from auditor.integrity.bundle.past_policies import PastPolicies
+from auditor.integrity.removal.noting_uses import bring_up_to_date, note_uses
+from auditor.model.errors import BusyError
+from auditor.model.time import iso
+from auditor.store.database import Database
+from auditor.store.filters import FindingFilter
+from auditor.store.findings import Findings
+from auditor.store.old_rows import OldRows, old_rows
+from auditor.store.pruned import Pruned
+from auditor.store.pruning import delete_old_rows
 from auditor.store.removals import Removal, removing
-from auditor.store.schema import DERIVED_TABLES, our_tables
-from auditor.store.spans import ReceivedSpans
-from auditor.store.uses import Uses
+from auditor.store.uses import Uses, first_whole_day
 
-_REPORT = msgspec.json.Decoder(AgentReport)
-_OF_OLD_ACTIONS = "SELECT action_id, agent FROM old_actions CROSS JOIN actions USING (id)"
-_OF_OLD_REPORTS = "SELECT action_id, agent FROM old_reports CROSS JOIN ledger USING (id)"
+
+@dataclass
+class Prunable:
+    rows: OldRows
+    before: datetime
+    verdicts: dict[str, int]  # how many findings go, of each verdict
+    reports: int
+    records: int
+    kept: int  # findings from before that time that stay
+    findings: FindingFilter
+
+    def __bool__(self) -> bool:
+        return bool(self.verdicts or self.reports or self.records)
+
+
+def is_any_due(db: Database, before: datetime) -> bool:
+    with old_rows(db, before) as rows:
+        return rows.is_any_due()
+
+
+@contextmanager
+def choosing(db: Database, before: datetime, config: Path | None) -> Iterator[Prunable]:
+    """No run may be going on. The server can write meanwhile, as nothing is locked."""
+    with old_rows(db, before) as rows:
+        rows.choose_actions()
+        _note_uses_of_those_that_stay(db, rows, PastPolicies(db, config), first_whole_day(before))
+        records, reports = rows.choose_records_and_reports()
+        findings = FindingFilter.of_keys(rows.actions())
+        verdicts = Findings(db).count(findings).by_verdict
+        yield Prunable(
+            rows=rows,
+            before=before,
+            verdicts={str(verdict): count for verdict, count in verdicts.items()},
+            reports=reports,
+            records=records,
+            kept=rows.count_older_findings() - sum(verdicts.values()),
+            findings=findings,
+        )
+
+
+def _note_uses_of_those_that_stay(
+    db: Database, rows: OldRows, policies: PastPolicies, day: int
+) -> None:
+    """An old action stays too if a rule of one that stays has consulted its claim."""
+    bring_up_to_date(db, policies, day)
+    note_uses(db, policies, rows.staying_before(day))
+    while consulted := rows.spare_consulted():
+        note_uses(db, policies, Uses(db).by_day(consulted))
 
 
 def prune(db: Database, chosen: Prunable, reason: str, by: str, now: datetime) -> None:
     """It is one transaction, within the block of `choosing`."""
-    db.execute("PRAGMA secure_delete = ON")
     with removing(db, Removal("prune", iso(now), reason, by, iso(chosen.before))):
-        confirm_unchanged(db, chosen.before)
-        Pruned(db).remember_reports(_old_reports(db, chosen.before))
-        _remember_matches(db)
-        _remember_periods(db, chosen.before, now)
-        _delete_records(db, chosen.before)
-        _delete_findings(db, chosen.before)
-        _delete_incidents(db, chosen.before)
-        _delete_rejections(db, chosen.before)
-        ReceivedSpans(db).forget(chosen.before)
-        _reduce_actions(db)
-        _delete_unused_texts(db)
-
-
-def _old_reports(db: Database, before: datetime) -> Iterator[tuple[AgentReport, Period]]:
-    """The server and an agent's own log may give one report different times."""
-    sql = "SELECT report FROM old_reports CROSS JOIN full_ledger USING (id) WHERE origin != 'typed'"
-    for (stored,) in db.execute(sql):
-        report = _REPORT.decode(stored)
-        yield report, Period(report.at - LATE, min(report.at + LATE, before))
-
-
-def _remember_matches(db: Database) -> None:
-    db.create_function("record_hash", 1, record_hash)
-    db.execute(
-        "INSERT INTO pruned_records SELECT stream, record_hash(r.id) AS hash,"
-        f" strength = {MatchKind.EXCLUSIVE:d} AS claimed FROM old_actions CROSS JOIN actions a"
-        " USING (id) CROSS JOIN backing ON action = a.id CROSS JOIN records r ON row = record"
-        " WHERE claimed OR origin = 'sweep' ORDER BY hash"
-        " ON CONFLICT DO UPDATE SET claimed = max(claimed, excluded.claimed)"
-    )
-    if not db.exists("actions WHERE action_id = ? AND agent = ?", PRUNED_ID, PRUNED_AGENT):
-        db.execute(
-            "INSERT INTO actions (agent, action_id, origin, began, at, claim, open, frozen)"
-            " VALUES (?, ?, 'agent', 0, 0, ?, 0, 1)",
-            (PRUNED_AGENT, PRUNED_ID, _bare_claim(PRUNED_ID, Period(EPOCH, EPOCH))),
-        )
-
-
-def _bare_claim(action_id: str, span: Period) -> str:
-    claim = Claim(
-        agent=PRUNED_AGENT,
-        action_id=action_id,
-        check=NO_CHECK,
-        at=span.end,
-        began=span.start,
-        status=None,
-        params={},
-    )
-    return to_json(claim)
-
-
-def _remember_periods(db: Database, before: datetime, now: datetime) -> None:
-    for stream in db.column("SELECT DISTINCT stream FROM old_records JOIN records USING (row)"):
-        for hole in Uses(db).periods(stream).holes(Period(ALWAYS.start, before)):
-            period = stream, *map(to_micros, hole)
-            within = "stream = ? AND start >= ? AND end <= ?"
-            db.execute(f"DELETE FROM pruned_periods WHERE {within}", period)
-            db.execute("INSERT INTO pruned_periods VALUES (?, ?, ?, ?)", (*period, to_micros(now)))
-
-
-def _tables_with(db: Database, column: str) -> Iterator[str]:
-    """Our tables that refer to an action or to a record do so by a column of that name."""
-    for table in (*(table.name for table in our_tables()), *DERIVED_TABLES):
-        if db.exists("pragma_table_info(?) WHERE name = ? AND type = 'INTEGER'", table, column):
-            yield table
-
-
-def _delete_records(db: Database, before: datetime) -> None:
-    for table in _tables_with(db, "record"):
-        db.execute(f"DELETE FROM {table} WHERE record IN old_records")
-    db.execute("DELETE FROM records WHERE row IN old_records")
-    db.execute(
-        "DELETE FROM coverage AS c WHERE key != '' AND start < ? AND NOT EXISTS (SELECT 1"
-        " FROM used_keys WHERE (stream, key, value) = (c.stream, c.key, c.value))",
-        (to_micros(before),),
-    )
-
-
-def _delete_findings(db: Database, before: datetime) -> None:
-    for table in _tables_with(db, "action"):
-        if table != "backing":
-            db.execute(f"DELETE FROM {table} WHERE action IN old_actions")
-    db.execute(f"DELETE FROM findings WHERE (action_id, agent) IN ({_OF_OLD_ACTIONS})")
-    db.execute(f"DELETE FROM admissions WHERE (action_id, agent) IN ({_OF_OLD_REPORTS})")
-    db.execute("DELETE FROM ledger WHERE id IN old_reports")
-    db.execute(
-        "DELETE FROM announced WHERE key GLOB 'fail:*'"
-        " AND CAST(substr(key, 6) AS INTEGER) IN old_actions"
-    )
-
-
-def _delete_incidents(db: Database, before: datetime) -> None:
-    """The last one stays without its text, so that its number is not given to another."""
-    old, last = "max(resolved_at, last_at) < ?1", "(SELECT max(id) FROM incidents)"
-    db.execute(f"DELETE FROM incidents WHERE {old} AND id < {last}", (to_micros(before),))
-    db.execute(
-        "UPDATE incidents SET key = ?2, action_id = ?2, summary = ?2, resolved_by = ?2,"
-        f" probe = NULL, note = NULL WHERE {old}",
-        (to_micros(before), PRUNED_ID),
-    )
-
-
-def _delete_rejections(db: Database, before: datetime) -> None:
-    """A run keeps the number of its rejected rows, but not the causes, which may quote them."""
-    db.execute(
-        "UPDATE runs SET summary = json_set(summary, '$.rejected', json_array())"
-        " WHERE started_at < ? AND json_array_length(summary, '$.rejected')",
-        (to_micros(before),),
-    )
-
-
-def _delete_unused_texts(db: Database) -> None:
-    uses = ("wording_id FROM history", "pins_id FROM history", "pins_id FROM actions")
-    unused = " EXCEPT SELECT ".join(("id FROM shared_texts", "terms_id FROM actions", *uses))
-    db.execute(f"DELETE FROM shared_texts WHERE id IN (SELECT {unused})")
-
-
-def _reduce_actions(db: Database) -> None:
-    """While a record of its own stays, an action leaves its times and its matches behind."""
-    lookup = f"strength = {MatchKind.LOOKUP:d}"
-    db.execute(f"DELETE FROM backing WHERE action IN old_actions AND {lookup}")
-    db.execute(
-        "DELETE FROM actions WHERE (id IN old_actions OR agent = ? AND action_id != ?)"
-        " AND NOT EXISTS (SELECT 1 FROM backing WHERE action = id)",
-        (PRUNED_AGENT, PRUNED_ID),
-    )
-    left = db.execute("SELECT id, began, at FROM old_actions JOIN actions USING (id)").fetchall()
-    for key, *times in left:
-        name, span = f"{PRUNED_MARK}-{key}]", Period(*map(from_micros, times))
-        db.execute(
-            "REPLACE INTO actions (id, agent, action_id, origin, began, at, claim, open, frozen)"
-            " VALUES (?, ?, ?, 'agent', ?, ?, ?, 0, 1)",
-            (key, PRUNED_AGENT, name, *times, _bare_claim(name, span)),
-        )
+        if chosen.rows.is_any_needed_again():
+            raise BusyError("an action changed while it was being pruned; nothing was pruned")
+        remember_pruned(Pruned(db), chosen.rows.agents_reports, chosen.before)
+        delete_old_rows(db, chosen.before, now)

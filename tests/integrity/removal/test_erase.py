@@ -11,6 +11,7 @@ from tests.fakes.server import DROP
 from tests.harness import DAY, HOUR, MINUTE, NIGHT, T0, invoke
 from tests.support import STRIPE_FOOTPRINT, paid_back, refunded
 from tests.traces.chats import agent, audit, chat, refund_call
+from tests.traces.spans import export, span
 from tests.workplace import Workplace, granted
 
 NAME, ADDRESS = "Zoë Quill", "zq@people.test"
@@ -71,6 +72,7 @@ def test_it_stays_erased_when_the_log_is_read_again(shop):
     erase(shop, ADDRESS)
     again = shop.run(shop.claims, now=NIGHT + DAY)
     assert again.summary["new_reports"] == 0
+    assert "quill" not in (again.out + again.err).lower()
     assert traces(shop) == []
     assert verdicts(shop) == ["FAIL", "PASS", "PASS"]
     shop.prove()
@@ -201,6 +203,36 @@ def test_an_action_that_names_the_person_keeps_its_verdict_and_its_record(tmp_pa
         assert "erased" in later.headline
         assert office.check("--user", login, "--group", "vpn").code == 2
         office.prove()
+
+
+def test_the_record_of_a_later_claim_that_holds_the_text_is_not_unreported(support):
+    support.settings = STRIPE_FOOTPRINT
+    refund, charge = support.pay_back()
+    support.run([paid_back("first", refund, charge)])
+    erase(support, charge.id)
+    support.pay_back(T0 + DAY, 1000, charge)
+    silent, _ = support.pay_back(T0 + DAY, 700)
+    claims = [paid_back("second", None, charge, T0 + DAY, amount="10")]
+    for now in (NIGHT + DAY, NIGHT + 2 * DAY):
+        found = support.run(claims, now=now).findings
+        assert found["second"].verdict == "UNKNOWN"
+        failed = [name for name, finding in found.items() if finding.verdict == "FAIL"]
+        assert failed == [f"unreported:stripe:{silent.id}"]
+    support.prove()
+
+
+def test_what_the_notes_and_gaps_of_a_pruned_period_quote_is_erased(support):
+    empty, spans = support.folder / f"{NAME}.jsonl", support.folder / f"{ADDRESS}.jsonl"
+    empty.touch()
+    spans.write_text(json.dumps(export([span(1, 1, {})])))
+    summary = support.cli("run", empty, spans, "--from", "otlp", "--format", "json").summary
+    assert NAME in str(summary["notes"])
+    assert ADDRESS in str(summary["gaps"])
+    support.run([paid_back("old", *support.pay_back())], now=NIGHT + 60 * DAY)
+    assert "Pruned" in support.cli("prune", "--before", "1d", "--yes", now=NIGHT + 60 * DAY).out
+    erase(support, NAME, ADDRESS, now=NIGHT + 60 * DAY)
+    assert traces(support) == []
+    support.prove()
 
 
 def test_the_digests_of_a_persons_contacts_are_erased_too(support):

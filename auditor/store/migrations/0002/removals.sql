@@ -21,7 +21,8 @@ CREATE TABLE erased_texts (
 ALTER TABLE actions ADD COLUMN frozen INTEGER NOT NULL DEFAULT 0;
 
 -- A hash of each pruned report's agent and id, and the times at which a report with those is taken
--- to be of the same action. So an old log does not bring it back.
+-- to be of the same action. So an old log does not bring it back. A second row has a hash of what
+-- the report says, by which a trace of the same call is known.
 CREATE TABLE pruned_reports (
     hash  INTEGER NOT NULL,
     start INTEGER NOT NULL,
