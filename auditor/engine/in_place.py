@@ -70,8 +70,12 @@ def _selections_of(rule: Rule, facts: Facts) -> list[Selection]:
     return [selection for selection in state_selections if selection.name in rule.uses]
 
 
+def _updated_at(record: Record) -> object:
+    return getattr(record, "updated_at", None) if record.declared else None
+
+
 def _last_change(record: Record) -> datetime | None:
-    updated_at = getattr(record, "updated_at", None) if record.declared else None
+    updated_at = _updated_at(record)
     return updated_at if isinstance(updated_at, datetime) else None
 
 
@@ -97,16 +101,25 @@ def _versions(record: Record, selection: Selection, facts: Facts) -> list[Versio
     return facts.evidence.versions(stream, record.id)
 
 
+def _dated(versions: list[Version]) -> Iterator[tuple[Version, datetime]]:
+    """Each version, with a time by which it existed. A write may leave `updated_at` as it was."""
+    previous = None
+    for version in versions:
+        changed = _last_change(version.record)
+        yield version, changed if changed and changed != previous else version.first_read
+        previous = changed
+
+
 def _version_before(record: Record, selection: Selection, facts: Facts) -> Version | Unknown:
     """The last version from before the action, which may have been up to `settle` early."""
     began, what = facts.on_time.start, f"the {record.noun()} {record.id}"
-    earlier = [
-        version
-        for version in _versions(record, selection, facts)
-        if (_last_change(version.record) or version.first_read) < began
-    ]
+    versions = _versions(record, selection, facts)
+    earlier = [version for version, since in _dated(versions) if since < began]
     if not earlier or earlier[-1].record.removal():
-        return Unknown(f"{what} changes in place, and nothing shows how it was before the action")
+        reason = f"{what} changes in place, and nothing shows how it was before the action"
+        if isinstance(unreadable := _updated_at(record), Unknown):
+            reason += f"; {unreadable.reason}"
+        return Unknown(reason)
     if last_read := earlier[-1].last_read:
         for other in _other_successes(facts):
             if last_read < other.at <= facts.claim.at:
@@ -200,6 +213,8 @@ def _first_read_after(record: Record, selection: Selection, facts: Facts) -> Rec
 
 
 def _later_change(record: Record, facts: Facts) -> str | None:
+    if isinstance(unreadable := _updated_at(record), Unknown):
+        return f"But it may have changed since the claim: {unreadable.reason}."
     changed = _last_change(record)
     if not changed or changed <= facts.on_time.end:
         return None

@@ -2,13 +2,14 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import lru_cache
 from math import inf
 
 from auditor.model.reading import Stream, Want
+from auditor.model.records import Record
 from auditor.model.time import Period, Periods, to_micros
 from auditor.model.values import Cause, Unknown
 from auditor.store.coverage import CoverageLog, Reading, could_not_read
@@ -37,6 +38,7 @@ class RunCoverage:
         self.as_of: dict[str, datetime] = {}  # the time that an export goes up to
         self.doubts: dict[str, str] = {}  # why it may be the wrong account
         self.missing: dict[str, set[str]] = defaultdict(set)  # as in `Page.missing`
+        self.needs_asking: dict[str, Callable[[type[Record], Want], bool]] = {}  # as in `Page`
 
     def clear_cache(self) -> None:
         self._windows.clear()
@@ -56,7 +58,8 @@ class RunCoverage:
         if reading := _covering(readings, period):
             cause, _, _, reason = reading
             return _gap(stream, reason, cause) if cause else None
-        if want.key != "id":
+        needs_asking = self.needs_asking.get(stream.source)
+        if want.key != "id" and not (needs_asking and needs_asking(stream.type, want)):
             windows = self._windows.get(stream) or self._load(stream)
             shown = period.until(self.as_of.get(stream.source, period.end))
             if shown is period and windows.complete.covers(period):

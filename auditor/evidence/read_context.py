@@ -43,6 +43,8 @@ class StoredReadContext:
             self._coverage.failures.setdefault(self.source, failure)
         if page.as_of:
             self._coverage.as_of[self.source] = min(page.as_of, self.now)
+        if page.needs_asking:
+            self._coverage.needs_asking[self.source] = page.needs_asking
         for record in page.records:
             self._new_records[type(record)][record.id] = record
         self._new_coverage += page.coverage

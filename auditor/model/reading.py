@@ -1,6 +1,6 @@
 """The contract between a run and its connectors."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import NamedTuple, Protocol, TypeVar
@@ -67,6 +67,8 @@ class Page:
     as_of: datetime | None = None  # of an export: it shows the world as it was then
     account: str | None = None  # whose records these are; to be given before the first record
     missing: Sequence[str] = ()  # ids that it says that it does not have, as by a 404
+    # True of the requests by key that the source must be asked for, although a period covers them.
+    needs_asking: Callable[[type[Record], Want], bool] | None = None
 
     @classmethod
     def failed(cls, error: ReadError) -> "Page":

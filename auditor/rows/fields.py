@@ -86,9 +86,14 @@ def has_path(row: Any, path: str) -> bool:
 def texts_at(row: Any, paths: Iterable[str]) -> Iterator[str]:
     """The values at these paths that are not empty, as text."""
     for path in paths:
-        for value in listed(at_path(row, path)):
-            if isinstance(value, dict | list):
-                raise ValueError("it holds more than a value; give the path of one")
-            if text := "" if value is None else str(value).strip():
-                text.encode()  # raises if the input was not valid UTF-8
-                yield value if isinstance(value, Numeral | AmbiguousPoint) else text
+        yield from texts_of(at_path(row, path))
+
+
+def texts_of(values: Any) -> Iterator[str]:
+    """The value, or each member of a list, as text. Empty ones are left out."""
+    for value in listed(values):
+        if isinstance(value, dict | list):
+            raise ValueError("it holds more than a value; give the path of one")
+        if text := "" if value is None else str(value).strip():
+            text.encode()  # raises if the input was not valid UTF-8
+            yield value if isinstance(value, Numeral | AmbiguousPoint) else text

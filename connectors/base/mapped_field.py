@@ -1,7 +1,7 @@
 """Reading one field of a record from the rows of a user's own system."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from itertools import chain
@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 from pydantic import BeforeValidator, Field
 
 from auditor.connectors.base import pseudonyms
+from auditor.connectors.base.list_cells import whole_list
 from auditor.connectors.base.row_filter import FLAGS
 from auditor.connectors.vendor import SourceOptions
 from auditor.model.currency_signs import without_currency_sign
@@ -21,6 +22,7 @@ from auditor.model.time import parse_duration
 from auditor.model.validation import StrictModel
 from auditor.model.values import EXACT, Money, format_value, join_some, without_float_noise
 from auditor.rows import listed, texts_at
+from auditor.rows.fields import at_path, texts_of
 
 _DIGESTS: dict[str, Callable[[str], str | None]] = {
     "email": pseudonyms.email_digest,
@@ -29,6 +31,7 @@ _DIGESTS: dict[str, Callable[[str], str | None]] = {
 }
 BY_SOURCE = Notation(set_by="source")
 _SAMPLE_TIME = datetime(2001, 2, 3, 16, 35, tzinfo=UTC)
+_ROUNDED_NUMBER = re.compile(r"\d[.,]\d+[Ee]\+\d\d")
 
 
 class FieldSpec(StrictModel):
@@ -41,6 +44,7 @@ class FieldSpec(StrictModel):
     optional: bool = False
     negate: bool = False
     format: str | None = None
+    separator: str | None = None
     digest: Literal["email", "phone", "order"] | None = None
 
 
@@ -76,6 +80,8 @@ class MappedField:
             raise ValueError(f"fields.{name}: give from, or else a value")
         if get_origin(annotation) is Mapping:
             raise ValueError(f"fields.{name}: this field cannot be mapped")
+        if spec.separator is not None and not self.many:
+            raise ValueError(f"fields.{name}: only a list takes a separator")
         if self.kind is Money and bool(spec.currency) == bool(spec.currency_from):
             raise ValueError(f"fields.{name}: money needs either currency or currency_from")
         if name in ("at", "updated_at") and spec.format and not _has_minute_precision(spec.format):
@@ -94,7 +100,8 @@ class MappedField:
         """Read the rows of one record. A row that leaves the field empty agrees with any other."""
         if len(rows) == 1:
             return self._read(rows[0])
-        filled = [row for row in rows if self._texts(row)] or rows[:1]
+        distinct_rows = {repr(row): row for row in rows}.values()  # Exports may overlap.
+        filled = [row for row in distinct_rows if self._texts(row)] or rows[:1]
         values = [self._read(row) for row in filled]
         if self.many:
             return tuple(chain.from_iterable(values))
@@ -102,6 +109,15 @@ class MappedField:
             shown = join_some([format_value(value, exact=True) for value in distinct], 3)
             raise ValueError(f"the rows with its id differ, giving {shown}")
         return values[0]
+
+    def has_repeated_member(self, rows: Sequence[Any]) -> bool:
+        """Whether a row that gives one member of this list is there twice, cell for cell."""
+        paths = self.spec.paths
+        if not self.many or len(rows) == 1 or len(paths) != 1:
+            return False
+        filled = (row for row in rows if self._texts(row))
+        single = [repr(row) for row in filled if self._whole_list(row, paths[0]) is None]
+        return len(set(single)) < len(single)
 
     def _read(self, row: Any) -> Any:
         spec = self.spec
@@ -126,8 +142,17 @@ class MappedField:
 
     def _texts(self, row: Any) -> list[str]:
         if self.many:
-            return list(texts_at(row, self.spec.paths))
+            return [text for path in self.spec.paths for text in self._members(row, path)]
         return next(filter(None, (list(texts_at(row, [path])) for path in self.spec.paths)), [])
+
+    def _members(self, row: Any, path: str) -> Iterator[str]:
+        whole = self._whole_list(row, path)
+        return texts_at(row, [path]) if whole is None else texts_of(whole)
+
+    def _whole_list(self, row: Any, path: str) -> list[Any] | None:
+        cell = at_path(row, path)
+        is_one_word = isinstance(cell, str) and cell.strip().casefold() in self._translations
+        return None if is_one_word else whole_list(cell, self.spec.separator)
 
     def _translated(self, text: str) -> str:
         if text.casefold() not in self._translations:
@@ -155,6 +180,8 @@ class MappedField:
             raise ValueError(f"{text!r} is neither yes nor no; give its values in the settings")
         if kind is bool:
             return FLAGS[text.casefold()]
+        if _ROUNDED_NUMBER.fullmatch(text):
+            raise ValueError(f"{text} is a long number that has lost digits; export it as text")
         if spec.digest:
             return _DIGESTS[spec.digest](text)
         return text.casefold() if self._choices else str(text)

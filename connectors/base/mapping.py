@@ -89,7 +89,11 @@ class Mapper:
         return record_id
 
     def value(self, name: str, *rows: Any) -> Any:
-        value = self.fields[name].read(rows)
+        field = self.fields[name]
+        is_counted = self.type.declared and name not in self._identifying
+        if is_counted and field.has_repeated_member(rows):
+            raise ValueError("a row is there twice, which may be two members or one exported twice")
+        value = field.read(rows)
         if name == "id" and self.is_numbered:
             return f"{value}/{rows[0][POSITION]}"
         return value

@@ -27,7 +27,7 @@ class NestedList(StrictModel):
 
     def _unnested(self, holder: Any, path: str) -> list[dict[str, Any]]:
         step = first_step(holder, path) if isinstance(holder, dict) else None
-        if step is None:
+        if step is None or holder[step[0]] == "":  # An empty text is a blank cell.
             if self.optional and isinstance(holder, dict):
                 return []
             advice = "if that is normal, give each as a table with from and optional = true"

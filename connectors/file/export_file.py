@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -45,9 +46,7 @@ class ExportFile:
     def _record(self, rows: list[_Row], malformed: MalformedRows) -> Iterator[Record]:
         if not (rows := self._chosen(rows)):
             return
-        first, fields = rows[0], [rows[0].fields]
-        if len(rows) > 1:  # Exports that overlap repeat whole rows.
-            fields = list({repr(row.fields): row.fields for row in rows}.values())
+        first, fields = rows[0], [row.fields for row in rows]
         problem = first.problem
         if problem is None:
             try:
@@ -62,10 +61,20 @@ class ExportFile:
         """The rows of one id that `where` chooses."""
         if any(row.is_chosen for row in rows):
             return [row for row in rows if row.is_chosen is not False]
-        if any(row.is_chosen is False for row in rows):
-            return []
-        is_blank_accepted = any(not self._mapper.filter.missing_paths(row.fields) for row in rows)
-        return rows if is_blank_accepted else []
+        blank = [row for row in rows if row.is_chosen is None]
+        if blank and len(blank) < len(rows):
+            # A row with a time of its own is no further line of one that is left out.
+            times = {None, *(self._time(row) for row in rows if row.is_chosen is False)}
+            blank = [row for row in blank if self._time(row) not in times]
+        try:
+            return [row for row in blank if self._mapper.filter.chooses(row.fields)]
+        except ValueError as error:
+            if not any(self._mapper.identify(blank[0].fields).values()):
+                return []  # It has no id, time or key, like a row of totals.
+            return [row._replace(problem=str(error)) for row in blank]
+
+    def _time(self, row: _Row) -> datetime | None:
+        return self._mapper.identify(row.fields).get("at")
 
     def _rows(self) -> Iterator[_Row]:
         """A file that is damaged cannot be trusted in any part."""

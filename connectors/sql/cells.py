@@ -17,7 +17,7 @@ def plain_value(value: Any) -> Any:
     if isinstance(value, Decimal):
         return Numeral(f"{value:f}")
     if isinstance(value, float):
-        return Numeral(repr(value))
+        return Numeral(repr(value).removesuffix(".0"))  # A column of floats holds the id 7 as 7.0.
     if isinstance(value, date):
         return value.isoformat()
     if isinstance(value, timedelta):

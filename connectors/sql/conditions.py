@@ -4,7 +4,6 @@ How to compare a column depends on its type, which is taken from one of its valu
 """
 
 import re
-import unicodedata
 from collections.abc import Callable, Collection
 from datetime import datetime, timedelta, tzinfo
 from decimal import Decimal
@@ -14,12 +13,11 @@ from uuid import UUID
 from sqlalchemy import BindParameter, ColumnElement, bindparam, false, or_
 from sqlalchemy.types import UserDefinedType
 
+from auditor.connectors.base.spellings import NUMBER
 from auditor.connectors.sql.dialect import Dialect
 from auditor.model.time import EPOCH, Period
-from auditor.model.values import plain_number
 
 _INTEGER = re.compile(r"[-+]?\d{1,30}", re.ASCII)
-_NUMBER = re.compile(r"[-+]?\d{1,30}(\.\d{1,30})?", re.ASCII)
 _LARGEST_INTEGER = 2**63 - 1
 _SECOND = timedelta(seconds=1)
 _EPOCH_UNITS = (1, 10**3, 10**6, 10**9)  # in a second
@@ -56,7 +54,8 @@ def _as_text_or_integer(text: str) -> list[Any]:
 _PARAMETERS: dict[type, Callable[[str], list[Any]]] = {
     str: lambda text: [text],
     int: lambda text: [int(text)] if _INTEGER.fullmatch(text) else [],
-    Decimal: lambda text: [Decimal(text)] if _NUMBER.fullmatch(text) else [],
+    Decimal: lambda text: [Decimal(text)] if NUMBER.fullmatch(text) else [],
+    float: lambda text: [float(text)] if NUMBER.fullmatch(text) else [],
     UUID: _as_uuid,
 }
 
@@ -71,13 +70,6 @@ def one_of(
     convert = _PARAMETERS[type(example)] if dialect.has_typed_columns else _as_text_or_integer
     parameters = [parameter for value in values for parameter in convert(value)]
     return column.in_(_bound(parameters)) if parameters else false()
-
-
-def loose_form(text: str) -> str:
-    """The same for keys that a database may take to be equal: Zoë and ZOE, or 007 and 7."""
-    if _NUMBER.fullmatch(text):
-        return plain_number(Decimal(text))
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text).casefold()))
 
 
 def during(

@@ -7,8 +7,8 @@ from typing import Any
 
 from auditor.connectors.base.batching import chunked
 from auditor.connectors.base.mapping import Mapper
+from auditor.connectors.base.spellings import loose_form
 from auditor.connectors.sql.answer import Answer
-from auditor.connectors.sql.conditions import loose_form
 from auditor.connectors.sql.snapshot import RefusedValueError
 from auditor.connectors.sql.table import Condition, Table
 from auditor.model.records import Record

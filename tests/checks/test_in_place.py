@@ -51,7 +51,7 @@ LAST_NIGHT = NIGHT - DAY
 
 
 class Shop(Harness):
-    check_name, yaml, payments = "return_items", CHECK, ()
+    check_name, yaml, toml, payments = "return_items", CHECK, SOURCE, ()
 
     def order(self, status, returned=("a",), updated=T0):
         times = {"created": (T0 - 9 * DAY).isoformat(), "updated": updated.isoformat()}
@@ -65,7 +65,7 @@ class Shop(Harness):
 
     def write_settings(self):
         (self.folder / "check.yaml").write_text(self.yaml)
-        self.config.write_text(SOURCE + self.settings)
+        self.config.write_text(self.toml + self.settings)
 
     def seen_last_night(self, status):
         """A run for another order reads the whole export."""
@@ -116,6 +116,35 @@ def test_lists_are_worded_whole_and_may_be_empty_or_numbers(shop):
     assert shop.run([claim("empty", items=[])], now=NIGHT + HOUR)["empty"].outcome == PASS
 
 
+@pytest.mark.parametrize(
+    ("cell", "separator", "items", "outcome"),
+    [
+        ('["b", "a"]', None, ["a", "b"], PASS),
+        ('["b", "a"]', None, ["a"], BROKEN),
+        ("[Sale] hat", None, ["[Sale] hat"], PASS),
+        ("b, a", None, ["a", "b"], UNKNOWN),
+        ("['a']", None, ["a"], UNKNOWN),
+        ("b, a", ",", ["a", "b"], PASS),
+        ("b|a", "|", ["a"], BROKEN),
+        ("Hat, blue", "", ["Hat, blue"], PASS),
+    ],
+)
+def test_a_cell_of_text_may_hold_a_whole_list(shop, cell, separator, items, outcome):
+    if separator is not None:
+        shop.toml = SOURCE.replace("optional = true", f'separator = "{separator}"')
+    shop.order("returned", cell)
+    assert shop.run([claim(items=items)]).only.outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("cells", "outcome"),
+    [(["a", "b"], PASS), (["a", "b", "b"], UNKNOWN), ([["a", "b"], ["a", "b"]], PASS)],
+)
+def test_a_repeated_line_may_be_a_second_item(shop, cells, outcome):
+    shop.orders = [{"id": "W1", "status": "returned", "returned": cell} for cell in cells]
+    assert shop.run([claim(items=["a", "b"])]).only.outcome == outcome
+
+
 def test_a_list_of_objects_is_refused(shop):
     shop.order("returned")
     result = shop.run([claim(items=[{"id": "a"}])])
@@ -164,6 +193,22 @@ def test_an_earlier_updated_at_decides_a_precondition(shop):
     shop.yaml, shop.settings = CHECK + DELIVERED, UPDATED_AT
     shop.order("pending", updated=T0 - DAY)
     assert shop.run([claim()]).only.having("broken") == ["returned", "delivered"]
+
+
+def test_a_write_that_leaves_updated_at_alone_is_not_taken_for_the_earlier_state(shop):
+    shop.yaml, shop.settings = CHECK + DELIVERED, UPDATED_AT
+    shop.seen_last_night("delivered")
+    shop.order("returned", updated=T0 - 2 * DAY)
+    assert shop.run([claim()])["a"].outcome == PASS
+    shop.prove_each()
+
+
+def test_an_unreadable_updated_at_may_hide_a_later_change(shop):
+    shop.settings = UPDATED_AT
+    shop.order("returned", updated=(T0 + 3 * HOUR).replace(tzinfo=None))
+    finding = shop.run([claim()]).only
+    assert finding.outcome == UNKNOWN
+    assert "set the source's timezone" in finding.headline
 
 
 @pytest.mark.parametrize(("seen", "result"), [(None, "unknown"), ("delivered", "held")])

@@ -150,9 +150,19 @@ class SqlContract(SqlNightsContract):
 
     def test_where_chooses_the_rows(self, db):
         rows = credit("K1", kind="credit"), credit("K1", amount=3, kind="fee")
-        db.create(*rows, credit("K2", kind=None), kind="VARCHAR(9)")
+        db.create(*rows, credit("K2", "C7", T0 - DAY, kind=None), kind="VARCHAR(9)")
         db.keys += '\nwhere = { kind = "credit" }'
         assert db.run().only.outcome == PASS
+
+    @pytest.mark.parametrize(("optional", "result"), [("false", "unknown"), ("true", "held")])
+    def test_a_null_is_left_out_only_if_where_says_so(self, db, optional, result):
+        db.create(credit("K1", kind="credit"), credit("K2", kind=None), kind="VARCHAR(9)")
+        db.keys += f'\nwhere = {{ kind = {{ is = "credit", optional = {optional} }} }}'
+        assert db.run().only.rule("once")["result"] == result
+
+    def test_a_whole_number_is_found_in_a_column_of_floats(self, db):
+        db.create(credit(7, 12), id="DOUBLE PRECISION", customer="DOUBLE PRECISION")
+        assert db.run(credit="7", customer="12").only.outcome == PASS
 
     @pytest.mark.parametrize("named", [None, "A/2"])
     def test_a_nested_list_gives_records(self, db, named):

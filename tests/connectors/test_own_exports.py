@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from tests.connectors.wallet import Wallet, credit
-from tests.harness import DAY, HOUR, PASS, T0, UNKNOWN
+from tests.connectors.wallet import CHECK, Wallet, credit
+from tests.harness import DAY, HOUR, NIGHT, PASS, T0, UNKNOWN
 
 AT, LATER = T0.isoformat(), (T0 + HOUR).isoformat()
 
@@ -47,6 +47,58 @@ def test_a_mistyped_where_proves_no_absence(wallet, name, text, cause):
     finding = judge_file(wallet, text, 'where = { Typ = "refund" }', name)
     assert finding.outcome == UNKNOWN
     assert cause in finding.headline
+
+
+@pytest.mark.parametrize("named", [None, "K1"])
+@pytest.mark.parametrize("other", [f"X1,{AT},C7,3,refund", f"K1,{LATER},C1,99,charge"])
+def test_a_row_that_where_cannot_classify_proves_no_absence(wallet, other, named):
+    text = table(other, f"K1,{AT},C1,10,")
+    finding = judge_file(wallet, text, 'where = { Type = "refund" }', credit=named)
+    assert finding.outcome == UNKNOWN
+    assert "credits.csv:3: it has no Type, so where cannot tell" in finding.headline
+
+
+@pytest.mark.parametrize("blank", [f"X1,{(T0 - DAY).isoformat()},C7,3,", ",,,13,"])
+def test_another_customers_blank_row_or_a_row_of_totals_does_not_matter(wallet, blank):
+    text = table(f"K1,{AT},C1,10,refund", blank)
+    assert judge_file(wallet, text, 'where = { Type = "refund" }').outcome == PASS
+
+
+@pytest.mark.parametrize(("written", "claimed"), [("7", "007"), ("7.0", "7"), ("#K1", "k1")])
+def test_an_id_that_the_export_writes_otherwise_is_not_absent(wallet, written, claimed):
+    finding = judge_file(wallet, table(f"{written},{AT},C1,10,"), credit=claimed)
+    assert finding.outcome == UNKNOWN
+    assert f"has no id {claimed}, but has {written}, which may be the same" in finding.headline
+
+
+def test_a_key_that_the_export_writes_otherwise_hides_no_duplicate(wallet):
+    text = table(f"K1,{AT},42,10,", f"K2,{LATER},42,10,")
+    finding = judge_file(wallet, text, customer="0042")
+    assert finding.having("unknown") == ["given", "once"]
+
+
+def test_a_key_from_another_record_may_be_written_otherwise_too(wallet):
+    check = CHECK.replace("by: {customer: $claim.customer}, un", "by: {customer: $credit.by}, un")
+    (wallet.folder / "credit.yaml").write_text(check)
+    text = table(f"K1,{AT},C1,10,", f"K2,{LATER},BOT,10,")
+    assert judge_file(wallet, text).having("unknown") == ["once"]
+    wallet.prove()
+
+
+def test_a_key_in_another_spelling_wakes_an_action(wallet):
+    check = CHECK.replace("by: {customer: $claim.customer}, un", "by: {customer: $credit.by}, un")
+    (wallet.folder / "credit.yaml").write_text(check)
+    rows = [f"K1,{AT},C1,10,"]
+    assert judge_file(wallet, table(*rows)).outcome == PASS
+    rows.append(f"K2,{(NIGHT + HOUR).isoformat()},BOT,10,")
+    wallet.file_of("credits.csv", table(*rows), "", to=NIGHT + DAY)
+    assert wallet.run(now=NIGHT + DAY).only.having("unknown") == ["once"]
+
+
+def test_an_id_that_a_spreadsheet_has_rounded_is_not_absent(wallet):
+    finding = judge_file(wallet, table(f"1.23457E+15,{AT},C1,10,"), credit="1234567890123456")
+    assert finding.outcome == UNKNOWN
+    assert "1.23457E+15 is a long number that has lost digits" in finding.headline
 
 
 def test_line_items_with_the_orders_cells_on_the_first_row_are_one_record(wallet):
@@ -176,6 +228,14 @@ def entry(at=AT, amount=10, kind="credit"):
 def test_where_chooses_the_items_of_any_source(judge):
     rows = [credit("K1", amount=3) | {"paid": False}, credit("K1") | {"paid": True}]
     assert judge(rows, "where = { paid = true }").outcome == PASS
+
+
+@pytest.mark.parametrize("blank", [{}, {"kind": None}, {"kind": " "}])
+@pytest.mark.parametrize(("optional", "result"), [("false", "unknown"), ("true", "held")])
+def test_an_item_with_no_value_is_left_out_only_if_where_says_so(judge, blank, optional, result):
+    rows = [credit("K1") | {"kind": "credit"}, credit("K2", at=T0 + HOUR) | blank]
+    finding = judge(rows, f'where = {{ kind = {{ is = "credit", optional = {optional} }} }}')
+    assert finding.rule("once")["result"] == result
 
 
 @pytest.mark.parametrize("named", [None, "A/2"])
