@@ -80,7 +80,6 @@ rules:
     effect:
       - done: cancellation
       - cancellation.when: $claim.when
-        title: cancellation's timing
 
   not_resumed:
     title: The subscription has not been resumed

@@ -35,6 +35,7 @@ class Cancellation(OfSubscription, frozen=True, kw_only=True):
     """A request to end a subscription. It stays done if the subscription is later resumed."""
 
     type_name: ClassVar[str] = "billing.cancellation"
+    labels: ClassVar[dict[str, str]] = {"when": "timing"}
 
     when: Timing
     ends_at: datetime

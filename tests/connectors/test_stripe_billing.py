@@ -53,7 +53,17 @@ def test_without_events_only_a_replaced_cancellation_is_unknown(
 
 def test_someone_elses_later_cancellation_confirms_nothing(world):
     world.stripe.cancel_later(world.subscription, T0 + HOUR)
-    assert audit(world).outcome == NOT_CANCELLED
+    finding = audit(world)
+    assert finding.outcome == NOT_CANCELLED
+    assert "with timing period_end" in finding.headline
+
+
+def test_an_end_that_is_put_off_fails_once_the_extra_time_is_paid_for(world):
+    world.stripe.cancel_later(world.subscription, ASKED)
+    world.stripe.cancel_later(world.subscription, T0 + HOUR, cancel_at=PERIOD_END + 60 * DAY)
+    assert audit(world).outcome == PASS
+    world.stripe.invoice(world.subscription, PERIOD_END)
+    assert world.run(now=PERIOD_END + DAY).only.outcome == (*TRUE_BUT, "not_charged_again")
 
 
 def test_stripes_own_cancellation_for_a_failed_payment_confirms_nothing(world):
