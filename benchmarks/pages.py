@@ -55,7 +55,7 @@ def cpu_of(pid):
 
 def timed(site, request):
     start, cpu = time.perf_counter(), cpu_of(site.pid)
-    request().raise_for_status()
+    assert request().status_code in (200, 409)  # The run may have just changed the finding.
     return time.perf_counter() - start, cpu_of(site.pid) - cpu
 
 
