@@ -9,21 +9,15 @@ from datetime import datetime
 from heapq import merge
 from itertools import chain
 
-from msgspec import msgpack
-
 from auditor.evidence.read_context import StoredReadContext
 from auditor.evidence.workspace import Workspace
 from auditor.model.dependencies import Answer, DependencyKind, Need
 from auditor.model.reading import CachedReads, Stream, Want
 from auditor.model.records import Record
-from auditor.model.time import Periods, to_micros
+from auditor.model.time import Periods
 from auditor.model.values import members
-from auditor.store.database import json_list
 from auditor.store.dependencies import Dependencies
-
-_PACK, _UNPACK = msgpack.Encoder().encode, msgpack.Decoder(Want).decode
-_BATCH = 2000
-_Requests = list[tuple[int, Want]]  # each with its action
+from auditor.store.rereads import Requests, RereadTable
 
 
 class Rereads:
@@ -35,6 +29,7 @@ class Rereads:
     def __init__(self, workspace: Workspace, dependencies: Dependencies, since: datetime) -> None:
         """`since` is when the last run began, by which all these reads were known to hold."""
         self._workspace, self._db = workspace, workspace.db
+        self._table = RereadTable(workspace.db)
         self._dependencies, self._since = dependencies, since
         self._kinds = [kind for kind in dependencies.kinds() if kind.need != Need.NOTHING]
         self._loaded: dict[DependencyKind, int] = {}  # each with its number in the table
@@ -92,11 +87,7 @@ class Rereads:
             values.update(v for v in members(getattr(stored.record, key)) if isinstance(v, str))
         for kind in kinds:
             self._load(kind, values)
-            self._db.execute(
-                "DELETE FROM rereads WHERE kind = ?"
-                " AND value NOT IN (SELECT value FROM json_each(?))",
-                (self._loaded[kind], json_list(values)),
-            )
+            self._table.keep_only(self._loaded[kind], values)
 
     def _load(self, kind: DependencyKind, values: Collection[str] | None = None) -> None:
         """Store the requests that this run has not answered yet, unless that has been done."""
@@ -105,32 +96,15 @@ class Rereads:
         number = self._loaded[kind] = len(self._loaded)
         with self._db.transaction():
             for batch in self._dependencies.batches(kind, values):
-                self._db.executemany(
-                    "INSERT INTO rereads VALUES (NULL, ?, ?, ?, ?, ?, ?)",
-                    [
-                        (number, action, want.value, *map(to_micros, want.period), _PACK(want))
-                        for action, want in self._unanswered(kind, batch)
-                    ],
-                )
+                self._table.add(number, self._unanswered(kind, batch))
 
-    def _batches(self, kind: DependencyKind, distinct: bool = False) -> Iterator[_Requests]:
-        first = (
-            "AND id = (SELECT min(id) FROM rereads"
-            " WHERE (kind, value, start, end) = (r.kind, r.value, r.start, r.end))"
-        )
-        sql = (
-            "SELECT id, action, want FROM rereads r INDEXED BY rereads_in_order"
-            f" WHERE kind = ? AND id > ? {first if distinct else ''} ORDER BY id LIMIT {_BATCH}"
-        )
-        after = 0
-        while rows := self._db.execute(sql, (self._loaded[kind], after)).fetchall():
-            after = rows[-1][0]
-            yield [(action, _UNPACK(want)) for _, action, want in rows]
+    def _batches(self, kind: DependencyKind, distinct: bool = False) -> Iterator[Requests]:
+        return self._table.batches(self._loaded[kind], distinct)
 
     def _distinct(self, kind: DependencyKind) -> Iterator[tuple[int, Want]]:
         return chain.from_iterable(self._batches(kind, distinct=True))
 
-    def _unanswered(self, kind: DependencyKind, requests: _Requests) -> _Requests:
+    def _unanswered(self, kind: DependencyKind, requests: Requests) -> Requests:
         workspace, stream, actions = self._workspace, kind.stream, [each for each, _ in requests]
         stale = set() if kind.need == Need.COVERAGE else self._with_stale_match(stream, actions)
 

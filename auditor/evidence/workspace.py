@@ -13,10 +13,7 @@ from typing import Any, Self, TypeVar
 
 from auditor.evidence.batch_cache import BatchCache, Cache
 from auditor.evidence.coverage import RunCoverage
-from auditor.evidence.read_queue import ReadQueue
-from auditor.evidence.tables import working_tables
 from auditor.evidence.uncertain_matches import UncertainMatches
-from auditor.evidence.window_index import WindowIndex
 from auditor.model.claims import Claim
 from auditor.model.erasure import ERASED
 from auditor.model.evidence import (
@@ -35,7 +32,10 @@ from auditor.store.accounts import Accounts
 from auditor.store.actions import Actions
 from auditor.store.coverage import CoverageLog
 from auditor.store.database import Database
+from auditor.store.read_queue import ReadQueue
 from auditor.store.records import Records
+from auditor.store.window_index import WindowIndex
+from auditor.store.working_tables import working_tables
 
 T = TypeVar("T")
 

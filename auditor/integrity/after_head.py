@@ -6,29 +6,10 @@ from typing import Any
 
 import msgspec
 
-from auditor.integrity.sealed_rows import hashed_rows, table_named
 from auditor.store.chain import Changes, split_hashes
-from auditor.store.database import Database, json_list
+from auditor.store.database import Database
 from auditor.store.links import Link
-
-_CHANGED_VERDICTS = """
-WITH later_history AS (SELECT value FROM json_each(?))
-SELECT action_id, agent,
-    (SELECT verdict FROM history WHERE action = a.id AND id NOT IN later_history
-        ORDER BY id DESC LIMIT 1) AS was,
-    (SELECT verdict FROM history WHERE action = a.id ORDER BY id DESC LIMIT 1) AS now
-FROM actions a WHERE id IN (SELECT action FROM history WHERE id IN later_history)
-AND was IS NOT now ORDER BY was IS NOT 'FAIL', id
-"""
-_REVIEWS = """
-SELECT action_id, agent, decision, by FROM reviews r JOIN actions a ON a.id = action
-WHERE r.id IN (SELECT value FROM json_each(?)) ORDER BY r.id
-"""
-_REWRITTEN = """
-SELECT action_id, agent, (SELECT verdict FROM history WHERE id = judgement) FROM actions
-WHERE id IN (SELECT action FROM history WHERE id IN (SELECT value FROM json_each(?))) ORDER BY id
-"""
-_REMOVAL = "SELECT kind, at, by, reason FROM removals WHERE id = ?"
+from auditor.store.sealed_tables import SealedTables, hashed_rows, table_named
 
 
 class VerdictChange(msgspec.Struct):
@@ -104,17 +85,18 @@ class LaterLinks:
     def summary(self, db: Database, trusts_locators: bool) -> AfterHead:
         """The locators can be trusted only if every later row has been found by them."""
 
-        def rows(sql: str, table: str, wanted: set[bytes]) -> list[Any]:
-            ids = []
+        def ids_of(table: str, wanted: set[bytes]) -> list[int]:
+            ids: list[Any] = []
             locators = self._locators[table] if trusts_locators else None
             for batch, hashes in hashed_rows(db, table_named(table), locators) if wanted else ():
                 ids += [row[0] for row, hash in zip(batch, hashes, strict=True) if hash in wanted]
-            return db.execute(sql, (json_list(ids),)).fetchall()
+            return ids
 
-        verdicts = rows(_CHANGED_VERDICTS, "history", self._inserted["history"])
+        tables = SealedTables(db)
+        verdicts = tables.changed_verdicts(ids_of("history", self._inserted["history"]))
         changed = [change for change in starmap(VerdictChange, verdicts) if change.was]
-        reviews = rows(_REVIEWS, "reviews", self._inserted["reviews"])
-        rewritten = rows(_REWRITTEN, "history", self._rewritten["history"])
+        reviews = tables.reviews(ids_of("reviews", self._inserted["reviews"]))
+        rewritten = tables.verdicts(ids_of("history", self._rewritten["history"]))
         return AfterHead(
             links=self._links,
             runs=self._runs,
@@ -125,7 +107,7 @@ class LaterLinks:
             removals=[
                 LaterRemoval(kind, at, by, reason, removed)
                 for id, removed in self._removed_judgements.items()
-                for kind, at, by, reason in db.execute(_REMOVAL, (id,))
+                for kind, at, by, reason in tables.removal(id)
             ],
             rewritten=list(starmap(RewrittenFinding, rewritten)),
         )

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 from auditor.integrity.changed_rows import TableHistory
 from auditor.integrity.sealed_links import SealedLinks
-from auditor.integrity.sealed_rows import table_named
 from auditor.model.digests import DigestKey
 from auditor.store.chain import Changes, Table, TableChanges, split_hashes
 from auditor.store.database import Database
 from auditor.store.links import Link
 from auditor.store.schema import DIGEST_COLUMNS
+from auditor.store.sealed_tables import SealedTables, table_named
 
 _APPEND_ONLY = {
     *("ledger", "history", "shared_texts", "reviews", "comments"),
@@ -21,8 +21,8 @@ _NEVER_PRUNED = ("removals", "erased_texts")
 
 class AppendOnlyRule:
     def __init__(self, db: Database, links: SealedLinks) -> None:
-        self._db, self._links = db, links
-        self._kinds: dict[int, str] = dict(db.execute("SELECT id, kind FROM removals"))
+        self._tables, self._links = SealedTables(db), links
+        self._kinds = self._tables.removal_kinds()
         self._changed: dict[str, list[tuple[int, bytes]]] = defaultdict(list)  # links and hashes
         self._undecided: list[int] = []  # links that name a removal that is not stored
 
@@ -62,7 +62,7 @@ class AppendOnlyRule:
         """The migration to format 2 keys the digests in append-only rows too."""
         if (secret := self._links.secret) and table.name in DIGEST_COLUMNS:
             key = DigestKey(lambda: secret)
-            for row in self._db.execute(table.select):
+            for row in self._tables.rows(table):
                 plain = tuple(key.plain(v) if isinstance(v, str) else v for v in row)
                 if plain != row:
                     yield from table.hashes([plain])

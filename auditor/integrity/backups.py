@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
@@ -15,8 +15,9 @@ from auditor.integrity.verify_chain import Verification
 from auditor.model.errors import UsageError
 from auditor.model.private_files import OWNER_ONLY
 from auditor.store import chain
-from auditor.store.database import Database, json_list, open_as_it_is, snapshot
+from auditor.store.database import open_as_it_is, snapshot
 from auditor.store.digest_key import KeyFile
+from auditor.store.sealed_tables import SealedTables
 
 _NAME = re.compile(r"(?P<stem>.*)-\d{8}T\d{6}Z-(?P<head>[0-9a-f]{16}|)\.db")
 
@@ -43,7 +44,7 @@ def back_up(database: Path, folder: Path, keep: int, now: datetime, only_new: bo
             db.backup(target)  # in one step, so from one snapshot, and no writer waits
         with closing(snapshot(draft)) as copy:
             head = chain.head(copy)
-            heads = _heads_among(copy, earlier.values())
+            heads = SealedTables(copy).heads_among(earlier.values())
             since = heads.get(earlier[max(earlier)]) if only_new and earlier else None
             verification = Verification(copy, since, KeyFile(database), only_new=True)
             problems = verification.problems(limit=1)
@@ -65,12 +66,6 @@ def back_up(database: Path, folder: Path, keep: int, now: datetime, only_new: bo
     for old in spare:
         old.unlink(missing_ok=True)
     return Backup(path, head, None, len(spare))
-
-
-def _heads_among(db: Database, beginnings: Iterable[str]) -> dict[str, str]:
-    """The hashes of the chain that begin in one of these ways, by their beginnings."""
-    sql = "SELECT substr(hash, 1, 16) AS start, hash FROM chain WHERE start IN"
-    return dict(db.execute(f"{sql} (SELECT value FROM json_each(?))", (json_list(beginnings),)))
 
 
 def _draft_folder(folder: Path) -> TemporaryDirectory[str]:

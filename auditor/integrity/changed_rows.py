@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from auditor.integrity.sealed_links import SealedLink
-from auditor.integrity.sealed_rows import hashed_rows
 from auditor.store.chain import Row, Table, split_hashes
 from auditor.store.database import Database
+from auditor.store.sealed_tables import hashed_rows
 
 # The columns that help a person to recognise a row, besides its key.
 _KNOWN_BY = {"ledger": ["action_id"], "actions": ["action_id"], "records": ["id"]}

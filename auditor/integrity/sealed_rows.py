@@ -6,11 +6,11 @@ table now, and the table may hold nothing else.
 
 import secrets
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
-from auditor.store.chain import HASH_LENGTH, Row, Table, TableChanges, split_hashes
-from auditor.store.database import Database, json_list
-from auditor.store.schema import our_tables
+from auditor.store.chain import HASH_LENGTH, Table, TableChanges, split_hashes
+from auditor.store.database import Database
+from auditor.store.sealed_tables import SealedTables, hashed_rows
 
 _PRIME = 2**130 - 5
 
@@ -62,22 +62,5 @@ class NewRows:
         if missing := self._sealed[table.name]:
             for _, hashes in hashed_rows(db, table, self.locators[table.name]):
                 missing.difference_update(hashes)
-        count = db.value(f"SELECT count(*) FROM main.{table.name}")
+        count = SealedTables(db).count(table)
         return bool(missing) or count != self._counts[table.name]
-
-
-def hashed_rows(
-    db: Database, table: Table, locators: Iterable[int] | None = None
-) -> Iterator[tuple[list[Row], list[bytes]]]:
-    """The table's rows with their hashes, in batches. With `locators`, others may be left out."""
-    if locators is None or table.locator is None:
-        rows = db.execute(table.select)
-    else:
-        sql = f"{table.select} WHERE {table.locator} IN (SELECT value FROM json_each(?))"
-        rows = db.execute(sql, (json_list(locators),))
-    while batch := rows.fetchmany(2000):
-        yield batch, table.hashes(batch)
-
-
-def table_named(name: str) -> Table:
-    return next(table for table in our_tables() if table.name == name)

@@ -11,13 +11,13 @@ from auditor.integrity.changed_rows import TableHistory
 from auditor.integrity.sealed_links import SealedLinks
 from auditor.integrity.sealed_rows import AllRows, NewRows
 from auditor.integrity.signatures import PublicKey
-from auditor.integrity.structure import index_problems, schema_problems
 from auditor.model.errors import UsageError
 from auditor.store.chain import FORMAT_2_ENDING, Changes
 from auditor.store.database import Database
 from auditor.store.digest_key import KeyFile
 from auditor.store.links import Link
 from auditor.store.schema import our_tables
+from auditor.store.structure import inconsistent_findings, index_problems, schema_problems
 
 # Only commands that judge, erase or prune write to these tables, and they sign what they write.
 _SIGNED_TABLES = {
@@ -130,24 +130,3 @@ class Verification:
                 yield f"Chain row {link.id} changed {changed}, and that key did not sign it."
         elif history := changes.tables.get("history"):
             self.judgements_before_signing += len(history.steps) - history.updated
-
-
-def inconsistent_findings(db: Database) -> Iterator[str]:
-    """Findings are rewritten as they are revisited, so each must agree with its history."""
-    for action_id, agent in db.execute(
-        "SELECT action_id, agent FROM actions a LEFT JOIN findings f USING (action_id, agent)"
-        " JOIN history h ON h.id = (SELECT max(id) FROM history WHERE action = a.id)"
-        " WHERE f.verdict IS NOT h.verdict OR f.verdict IS NOT NULL AND judgement IS NOT h.id"
-        " UNION SELECT action_id, agent FROM findings LEFT JOIN actions a USING (action_id, agent)"
-        " WHERE NOT EXISTS (SELECT 1 FROM history WHERE action = a.id)"
-    ):
-        yield f"The findings row (action_id {action_id}, agent {agent}) differs from its history."
-    for action_id, agent in db.execute(
-        "SELECT action_id, agent FROM findings JOIN actions a USING (action_id, agent)"
-        " WHERE review != 'reopened' AND review IS NOT"
-        " (SELECT decision FROM reviews WHERE action = a.id ORDER BY id DESC LIMIT 1)"
-    ):
-        yield f"The findings row (action_id {action_id}, agent {agent}) differs from its reviews."
-    sql = "SELECT DISTINCT action FROM history WHERE action NOT IN (SELECT id FROM actions)"
-    for action in db.column(sql):
-        yield f"The actions row (id {action}) has a history, but is gone."

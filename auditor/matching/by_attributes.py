@@ -9,8 +9,8 @@ from auditor.engine.parts import choose_parts, whole_of
 from auditor.engine.query import Query
 from auditor.engine.select import Hit
 from auditor.engine.similar import is_searched_by_window, similar_records
-from auditor.matching.order import Availability, Candidate, Outcome, Step
 from auditor.model.evidence import PART, MatchKind, StoredRecord
+from auditor.model.match_order import Availability, Candidate, Outcome, Step
 
 _CLAIMS, _CLAIMS_AND_CHECKS = (MatchKind.EXCLUSIVE,), (MatchKind.EXCLUSIVE, MatchKind.MANUAL)
 

@@ -15,9 +15,9 @@ from auditor.engine.parts import expects_parts, may_have_parts
 from auditor.engine.query import MaybeQuery, Query, build_query
 from auditor.engine.similar import matches_by_attributes
 from auditor.matching.by_attributes import by_attributes, for_parts, with_record
-from auditor.matching.order import Availability, Candidate, Outcome, Step
 from auditor.model.erasure import NOT_KEPT
 from auditor.model.evidence import MatchKind, StoredRecord, UncertainMatch, precedence_of
+from auditor.model.match_order import Availability, Candidate, Outcome, Step
 from auditor.model.reading import Stream, Want
 from auditor.model.records import Record
 from auditor.model.time import Period

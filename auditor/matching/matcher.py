@@ -19,10 +19,10 @@ from auditor.engine.prefetch import prefetch_for_reading
 from auditor.evidence.workspace import Workspace
 from auditor.matching.assign import Assigner
 from auditor.matching.candidates import CandidateSet, find_candidates
-from auditor.matching.order import Candidate
 from auditor.model.errors import BUGS
 from auditor.model.evidence import UncertainMatch
 from auditor.model.findings import Action
+from auditor.model.match_order import Candidate
 from auditor.model.reading import Stream
 from auditor.model.values import Unknown, unknown_from_bug
 from auditor.store.actions import ActionKeys, Actions

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from auditor.model.time import TICK, Period, Periods, to_micros
+from auditor.model.time import TICK, Period, Periods
 from auditor.model.values import format_value
 from auditor.reports.reconciliation import holes
 from auditor.store import statistics
 from auditor.store.database import Database
 from auditor.store.filters import FINAL, STALE, FindingFilter
 from auditor.store.findings import Findings
+from auditor.store.ledger import Ledger
 from auditor.store.runs import Run, Runs
 
 _DAY = timedelta(days=1)
@@ -76,12 +77,7 @@ def of_agents(
         for hole in holes(done, read) if read else [period]:
             start, end = map(format_value, hole)
             yield Gap("Not swept", f"{what} from {start} to {end}.")
-    for agent, number in db.execute(
-        "SELECT agent, count(DISTINCT action_id) FROM ledger WHERE origin = 'agent'"
-        " AND at BETWEEN ? AND ? AND NOT EXISTS (SELECT 1 FROM findings"
-        " WHERE action_id = ledger.action_id AND agent = ledger.agent) GROUP BY 1",
-        tuple(map(to_micros, period)),
-    ):
+    for agent, number in Ledger(db).count_unjudged(period).items():
         what = f"Actions that {agent} reported, which name no check or are yet to be judged"
         yield Gap("No verdict", f"{what}: {number:,}.")
 

@@ -45,8 +45,7 @@ class PeriodReport(Struct, kw_only=True):
 
 def period_of(db: Database, start: datetime | None, end: datetime | None, now: datetime) -> Period:
     """Where an end is not given, the period contains every finding, and the time up to now."""
-    first_and_last = db.execute("SELECT min(acted_at), max(acted_at) FROM findings").fetchone()
-    acted = [datetime.fromisoformat(time) for time in first_and_last if time]
+    acted = Findings(db).first_and_last_times()
     last = end - TICK if end else max([now, *acted, start or now])
     return Period(start or min([last, *acted]), last)
 

@@ -10,29 +10,17 @@ import msgspec
 from auditor.config.catalogue import Catalogue
 from auditor.config.policies import stored_policies
 from auditor.definition.footprint import Footprint
-from auditor.model.claims import UNREPORTED_PREFIX
-from auditor.model.evidence import MatchKind
 from auditor.model.reading import Stream
-from auditor.model.time import EPOCH, Period, Periods, to_micros
+from auditor.model.time import EPOCH, Period, Periods
 from auditor.model.values import join_words
 from auditor.store.coverage import CoverageLog
 from auditor.store.database import Database
+from auditor.store.reconciliation import ReconciliationQueries
 from auditor.store.records import Records, decoder
 from auditor.store.runs import Footprints, Runs
 
 _StreamKey = tuple[str, str]  # the source, and the record type's name
 _SECOND = timedelta(seconds=1)
-_IN_PERIOD = (
-    "FROM records WHERE stream = (SELECT id FROM streams WHERE source = ?1 AND type = ?2)"
-    " AND at BETWEEN ?3 AND ?4"
-)
-_UNMATCHED = (
-    f"NOT EXISTS (SELECT 1 FROM backing WHERE record = row AND strength = {MatchKind.EXCLUSIVE})"
-)
-_UNREPORTED = (
-    "EXISTS (SELECT 1 FROM findings WHERE origin = 'sweep'"
-    f" AND action_id = '{UNREPORTED_PREFIX}' || ?1 || ':' || records.id)"
-)
 
 
 class RecordCounts(msgspec.Struct, kw_only=True):
@@ -60,6 +48,7 @@ class Reconciler:
 
     def __init__(self, db: Database, catalogue: Catalogue) -> None:
         self._db, self._records = db, Records(db, EPOCH)
+        self._queries = ReconciliationQueries(db)
         self._footprints = Runs(db).footprints()
         self._current = next(reversed(self._footprints.values()), {})  # the latest footprints
         self._streams: dict[_StreamKey, Stream] = {}
@@ -69,10 +58,7 @@ class Reconciler:
 
     def _add_judged_streams(self, catalogue: Catalogue) -> None:
         policies = stored_policies(Runs(self._db), catalogue)
-        for agent, hash in self._db.execute(
-            "SELECT DISTINCT agent, policy FROM findings"
-            " WHERE origin IN ('agent', 'sweep') AND review IS NOT 'void'"
-        ).fetchall():
+        for agent, hash in self._queries.policies_by_agent():
             policy = policies[hash]
             for selection in policy.check.selections.values():
                 source = policy.sources.get(selection.type.role())
@@ -108,19 +94,13 @@ class Reconciler:
         return [self._reconcile(key, period, read) for key in sorted(self._streams)]
 
     def _reconcile(self, key: _StreamKey, period: Period, read: Period | None) -> RecordCounts:
-        stream, values = self._streams[key], (*key, *map(to_micros, period))
+        stream = self._streams[key]
         counts = RecordCounts(source=stream.source, noun=stream.type.noun())
-        [(counts.total, counts.claimed, counts.unreported)] = self._db.execute(
-            f"SELECT count(*), count(*) FILTER (WHERE NOT {_UNMATCHED}),"
-            f" count(*) FILTER (WHERE {_UNMATCHED} AND {_UNREPORTED}) {_IN_PERIOD}",
-            values,
-        )
+        counts.total, counts.claimed, counts.unreported = self._queries.count(stream, period)
         footprints_at = cache(lambda last_read: self._footprints_at(key, last_read))
         decode = decoder(stream.type)
         reasons: Counter[str] = Counter()
-        for body, last_read in self._db.execute(
-            f"SELECT body, last_read {_IN_PERIOD} AND {_UNMATCHED} AND NOT {_UNREPORTED}", values
-        ):
+        for body, last_read in self._queries.unaccounted(stream, period):
             record = decode(body)
             footprints, lacking = footprints_at(last_read)
             if not record.needs_report():

@@ -148,6 +148,10 @@ class Findings(Queries):
         sql = f"SELECT headline FROM findings WHERE {chosen.where} GROUP BY 1"
         return str(self._db.value(f"{sql} ORDER BY count(*) DESC LIMIT 1", *chosen.values))
 
+    def first_and_last_times(self) -> list[datetime]:
+        times = self._db.execute("SELECT min(acted_at), max(acted_at) FROM findings").fetchone()
+        return [datetime.fromisoformat(time) for time in times if time]
+
     def agents_and_checks(self) -> set[tuple[str, str]]:
         return set(self._db.execute("SELECT DISTINCT agent, check_name FROM findings"))
 

@@ -240,6 +240,15 @@ class Ledger(Queries):
         values = like.report.agent, like.action, like.target, to_micros(since)
         return int(self._db.value(sql, *values))
 
+    def count_unjudged(self, period: Period) -> dict[str, int]:
+        """By agent, the reported actions of the period that have no finding."""
+        sql = (
+            "SELECT agent, count(DISTINCT action_id) FROM ledger WHERE origin = 'agent'"
+            " AND at BETWEEN ? AND ? AND NOT EXISTS (SELECT 1 FROM findings"
+            " WHERE action_id = ledger.action_id AND agent = ledger.agent) GROUP BY 1"
+        )
+        return dict(self._db.execute(sql, tuple(map(to_micros, period))))
+
     def span(self, agent: str) -> tuple[datetime, datetime] | None:
         """The times of the agent's first and last reports."""
         own = "FROM ledger WHERE agent = ?1 AND origin = 'agent'"

@@ -163,6 +163,10 @@ class Runs(Queries):
         runs = self._db.execute("SELECT started_at, settings FROM runs ORDER BY id")
         return {started_at: by_settings[hash] for started_at, hash in runs}
 
+    def latest_settings(self) -> dict[str, Any]:
+        sql = "SELECT document FROM runs JOIN settings ON hash = settings ORDER BY id DESC LIMIT 1"
+        return msgspec.json.decode(self._db.value(sql), type=dict[str, Any])
+
     def save_policy(self, hash: str, document: Mapping[str, Any]) -> None:
         if not self._db.exists("policies WHERE hash = ?", hash):
             with self._db.transaction():

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from auditor.evidence.workspace import Workspace
 from auditor.matching.assign import Assigner
-from auditor.matching.order import Availability, Candidate, Outcome, Step
 from auditor.model.claims import Claim
 from auditor.model.evidence import MatchKind, Precedence
+from auditor.model.match_order import Availability, Candidate, Outcome, Step
 from auditor.store.actions import Actions
 from auditor.store.database import connect
 from tests.harness import MINUTE, NIGHT, T0

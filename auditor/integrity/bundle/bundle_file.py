@@ -11,6 +11,7 @@ import msgspec
 from auditor.integrity.bundle.schema import FORMAT, fields_of
 from auditor.integrity.signatures import SigningKey
 from auditor.model.errors import UsageError
+from auditor.store.bundle_rows import BundleRows
 from auditor.store.database import Database
 
 
@@ -71,7 +72,6 @@ def read(path: Path, into: Database) -> Contents:
             table, row = msgspec.structs.astuple(msgspec.json.decode(text, type=Row))
             if row.keys() != columns.get(table):
                 raise ValueError(f"a row does not have the fields of the table {table!r}")
-            names, marks = ", ".join(f'"{name}"' for name in row), ", ".join("?" * len(row))
-            into.execute(f"INSERT INTO {table} ({names}) VALUES ({marks})", list(row.values()))
+            BundleRows(into).add(table, row)
     trailer = trailer or _Trailer("")
     return Contents(header, hash.hexdigest(), trailer.sha256 == hash.hexdigest(), trailer.signature)

@@ -13,14 +13,15 @@ from auditor.integrity.bundle import comparison
 from auditor.integrity.bundle.history import PastJudgement, earlier_judgements, origin_of
 from auditor.integrity.bundle.past_claims import PastClaims
 from auditor.integrity.bundle.past_policies import PastPolicies
-from auditor.integrity.bundle.past_records import PastRecords, possible_readings
 from auditor.integrity.bundle.past_run import PastRun
 from auditor.model.claims import Origin
-from auditor.model.erasure import ERASED
 from auditor.model.findings import Finding, Judgement, RuleResult
 from auditor.store.actions import Actions
+from auditor.store.bundle_rows import BundleRows
 from auditor.store.database import Database
 from auditor.store.findings import Findings
+from auditor.store.past_actions import PastActions
+from auditor.store.past_records import PastRecords, possible_readings
 from auditor.store.runs import Run, Runs
 
 _MAX_VARIED_RIVALS = 5  # every subset of this many rivals may be tried
@@ -48,7 +49,7 @@ class Derivation:
         self.not_derived: list[str] = []  # action ids
         self.frozen: list[str] = []  # action ids, which are not derived either
         self.unworded: set[str] = set()  # action ids, of findings whose words were not compared
-        self._has_erased_policy = db.exists("policies WHERE instr(document, ?)", ERASED)
+        self._has_erased_policy = BundleRows(db).has_erased_policy()
         self._kept: dict[int, dict[int, _KeptResults]] = defaultdict(dict)  # by run, then by action
 
     def problems(self, keys: Sequence[int]) -> Iterator[str]:
@@ -127,7 +128,7 @@ class Derivation:
             self._claims.as_known_to(run, kept)
             if not uses_present_policies:
                 terms = [(self._policies.of_judgement(k.origin), key) for key, k in kept.items()]
-                self._db.executemany("UPDATE actions SET terms = ? WHERE id = ?", terms)
+                PastActions(self._db).set_terms(terms)
             with PastRun(self._db, run, self._policies) as past:
                 for _ in self._possible_states(past, {k: findings[k] for k in kept}, kept):
                     for key, derived in past.judge(list(kept), {}):
@@ -200,7 +201,7 @@ def _possible_rivals(
     for key in list(unexplained):
         if stored[key].origin == "agent":
             continue
-        varied = past.nearest(others, key, _MAX_VARIED_RIVALS)
+        varied = PastActions(past.db).nearest(others, key, _MAX_VARIED_RIVALS)
         fixed = [each for each in manual if each not in varied]
         for size in range(len(varied)):
             for chosen in combinations(varied, size):

@@ -8,6 +8,7 @@ import msgspec
 
 from auditor.model.findings import RuleResult
 from auditor.store.database import Database
+from auditor.store.past_actions import PastActions
 
 
 class PastJudgement(NamedTuple):
@@ -19,11 +20,7 @@ class PastJudgement(NamedTuple):
 
 def earlier_judgements(db: Database, key: int) -> list[PastJudgement]:
     """The judgements before the action's present one, the latest first."""
-    rows = db.execute(
-        "SELECT run_id, policy, pins, rules FROM full_history"
-        " WHERE action = ? AND verdict IS NOT NULL ORDER BY id DESC LIMIT -1 OFFSET 1",
-        (key,),
-    )
+    rows = PastActions(db).earlier_judgements(key)
     return [
         PastJudgement(run_id, policy, pins, msgspec.json.decode(rules, type=tuple[RuleResult, ...]))
         for run_id, policy, pins, rules in rows

@@ -5,8 +5,6 @@ from datetime import timedelta
 from functools import cache
 from pathlib import Path
 
-import msgspec
-
 from auditor.config.catalogue import Catalogue, with_plugins_of
 from auditor.config.policies import stored_policies
 from auditor.config.settings_file import SettingsFile
@@ -21,6 +19,7 @@ from auditor.integrity.bundle.history import PastJudgement
 from auditor.model.findings import Action
 from auditor.model.reading import Stream
 from auditor.store.database import Database
+from auditor.store.past_actions import PastActions
 from auditor.store.runs import Run, Runs
 
 
@@ -49,7 +48,7 @@ class PastPolicies:
                 self.parse.cache_clear()
 
     def rule_policies(self, action: Action) -> RulePolicies:
-        serialized = self._db.value("SELECT terms FROM full_actions WHERE id = ?", action.key)
+        serialized = PastActions(self._db).terms(action.key)
         return self.parse(serialized or self.likely_for(action.claim.agent, action.claim.check))
 
     def of_judgement(self, judgement: PastJudgement) -> str:
@@ -70,8 +69,7 @@ class PastPolicies:
 
         Every rule gets the latest policy that has the claim's check and its agent's footprint.
         """
-        sql = "SELECT document FROM runs JOIN settings ON hash = settings ORDER BY id DESC LIMIT 1"
-        agents = msgspec.json.decode(self._db.value(sql))["file"].get("agents", {})
+        agents = Runs(self._db).latest_settings()["file"].get("agents", {})
         footprints = agents.get(agent, {}).get("footprint", {})
 
         def has_footprint(hash: str) -> bool:

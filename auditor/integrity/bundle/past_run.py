@@ -8,13 +8,14 @@ from auditor.engine.prefetch import prefetch_for_judging
 from auditor.evidence.workspace import Workspace
 from auditor.guard.denied_records import load_denials
 from auditor.integrity.bundle.past_policies import PastPolicies
-from auditor.integrity.bundle.past_records import PastRecords
 from auditor.matching.matcher import MatchContext, Matcher
 from auditor.model.claims import Origin
 from auditor.model.findings import Finding, Judgement
-from auditor.model.time import Period, Periods, to_micros
+from auditor.model.time import Period, Periods
 from auditor.store.actions import ActionKeys, Actions
-from auditor.store.database import Database, json_list
+from auditor.store.database import Database
+from auditor.store.past_actions import PastActions
+from auditor.store.past_records import PastRecords
 from auditor.store.runs import Run
 
 
@@ -25,6 +26,7 @@ class PastRun(Workspace):
         super().__init__(db, run.started_at, {n: each.serves for n, each in run.sources.items()})
         self.coverage.as_of = {n: each.as_of for n, each in run.sources.items() if each.as_of}
         self.run, self._policies, self._actions = run, policies, Actions(db)
+        self._past = PastActions(db)
 
     def _fetch_nothing(self) -> None:
         """Whatever the bundle does not hold stays unread."""
@@ -35,25 +37,13 @@ class PastRun(Workspace):
         times = [Period(at, at) for at in records.times_of_named(keys)]
         reach = self._policies.rival_reach
         spans = Periods(span.widened(reach) for span in (*self._actions.spans(keys), *times))
-        sql = (
-            "SELECT id, origin FROM actions WHERE at >= ? AND began <= ? AND NOT frozen ORDER BY at"
-        )
-        near = (row for span in spans for row in self.db.execute(sql, [*map(to_micros, span)]))
+        near = (row for span in spans for row in self._past.during(span))
         judged = set(keys)
         return {key: origin for key, origin in near if key not in judged}
 
-    def nearest(self, keys: ActionKeys, target: int, limit: int) -> list[int]:
-        """Those of the actions that are nearest in time to the target."""
-        sql = (
-            "SELECT id FROM actions WHERE id IN (SELECT value FROM json_each(?))"
-            " ORDER BY abs(at - (SELECT at FROM actions WHERE id = ?)) LIMIT ?"
-        )
-        return self.db.column(sql, json_list(keys), target, limit)
-
     def compete(self, keys: ActionKeys, rivals: ActionKeys) -> None:
         """Match these again, with the rivals that have no match. The others keep their records."""
-        sql = "SELECT id FROM actions WHERE origin = 'agent' EXCEPT SELECT action FROM backing"
-        unmatched = set(self.db.column(sql))
+        unmatched = self._past.unmatched()
         only = keys[0] if self.run.command == "check" else None
         self.match([*(key for key in rivals if key in unmatched), *keys], only)
 

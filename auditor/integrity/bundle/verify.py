@@ -9,11 +9,12 @@ from auditor.integrity.bundle import bundle_file
 from auditor.integrity.bundle.consistency import inconsistent_rows
 from auditor.integrity.bundle.derivation import Derivation
 from auditor.integrity.signatures import PublicKey
-from auditor.integrity.verify_chain import inconsistent_findings
 from auditor.integrity.verify_database import VerifyResult
 from auditor.model.errors import BUGS, UsageError
 from auditor.model.values import counted
+from auditor.store.bundle_rows import BundleRows
 from auditor.store.database import Database, connect
+from auditor.store.structure import inconsistent_findings
 
 _NOT_DERIVABLE = (
     "Only its hash (--head) or a signature (--public-key) can show that nobody rewrote what cannot"
@@ -48,7 +49,7 @@ def _verify(
 ) -> VerifyResult:
     contents = bundle_file.read(path, db)
     # Every finding that a reader sees is derived, whatever the header lists.
-    keys = db.column("SELECT id FROM findings JOIN actions USING (action_id, agent)")
+    keys = BundleRows(db).actions_with_findings()
     # The rows are compared first, because deriving rewrites the tables.
     edits = [*inconsistent_findings(db), *inconsistent_rows(db)]
     if not contents.intact:

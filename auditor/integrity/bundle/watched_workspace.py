@@ -20,7 +20,8 @@ from auditor.model.records import Record
 from auditor.model.time import ALWAYS, Period, Periods, to_micros
 from auditor.model.values import Unknown
 from auditor.store.actions import ActionKeys, Actions
-from auditor.store.database import ONE_ACTION, Database
+from auditor.store.database import Database
+from auditor.store.seen_rows import SeenRows, noting_seen_rows
 
 
 class WatchedWorkspace(Workspace):
@@ -28,6 +29,7 @@ class WatchedWorkspace(Workspace):
 
     def __init__(self, db: Database) -> None:
         super().__init__(db, ALWAYS.end, {})
+        self._seen_rows = SeenRows(db)
         self.windows: dict[Stream, Periods] = defaultdict(Periods)  # in which all has been seen
         self.expiring: set[int] = set()  # streams in which a look-up sees all of its period
         self.names: set[str] = set()  # the values that were looked up, and the ids that were seen
@@ -62,8 +64,7 @@ class WatchedWorkspace(Workspace):
     def first_match(self, stream: Stream, test: Callable[[Record], bool]) -> StoredRecord | None:
         """The match that was stored first, as every run that knew of one knew of that."""
         if (stream, test) not in self._earliest:
-            sql = "SELECT row, body, last_read FROM records WHERE +stream = ? ORDER BY row"
-            rows = self.db.execute(sql, (self.records.stream_id(stream),))
+            rows = self._seen_rows.records_as_stored(self.records.stream_id(stream))
             stored = (self.records.stored(stream, *row) for row in rows)
             self._earliest[stream, test] = next((s for s in stored if test(s.record)), None)
         match = self._earliest[stream, test]
@@ -96,26 +97,20 @@ class WatchedWorkspace(Workspace):
 
     def save(self) -> None:
         """Add what has been looked at to the tables `seen` and `consulted`."""
-        db, windows = self.db, []
+        windows = []
         for stream, periods in self._windows.items():
             unseen = [hole for period in periods for hole in self.windows[stream].holes(period)]
             for period in unseen:
                 self.windows[stream].add(period)
                 windows.append((self.records.stream_id(stream), *map(to_micros, period)))
-        db.execute("SAVEPOINT watched")  # Outside a transaction, each row would be one.
-        in_window = "SELECT row FROM records WHERE stream = ? AND at BETWEEN ? AND ?"
-        db.executemany(f"INSERT OR IGNORE INTO seen {in_window}", windows)
-        db.executemany("INSERT OR IGNORE INTO seen VALUES (?)", zip(sorted(self._seen)))
-        db.executemany("INSERT OR IGNORE INTO consulted VALUES (?, ?, ?)", self._consulted)
-        db.execute("RELEASE watched")
+        self._seen_rows.add(windows, self._seen, self._consulted)
         self._forget_unsaved()
 
     def forget_all(self) -> None:
         self._forget_unsaved()
         self.windows.clear()
         self.claims.clear()
-        self.db.execute("DELETE FROM seen")
-        self.db.execute("DELETE FROM consulted")
+        self._seen_rows.clear()
 
     def _forget_unsaved(self) -> None:
         self._windows.clear()
@@ -129,12 +124,7 @@ def watching(db: Database, policies: PastPolicies) -> Iterator[WatchedWorkspace]
     """In the block, the temporary table `seen` has the records that have been looked at, and
     `consulted` has the keys that have been looked up.
     """
-    with (
-        db.temporary_table("seen", "(row INTEGER PRIMARY KEY)"),
-        db.temporary_table("consulted", "(stream, key, value, UNIQUE (stream, key, value))"),
-        _with_released_matches(db),
-        WatchedWorkspace(db) as evidence,
-    ):
+    with noting_seen_rows(db), WatchedWorkspace(db) as evidence:
         evidence.denied = load_denials(db, evidence, policies.rule_policies)
         evidence.forget_all()  # Only the denials that bear on the judged actions are wanted.
         yield evidence
@@ -162,23 +152,9 @@ def judge_as_stored(
         evidence.save()
 
 
-@contextmanager
-def _with_released_matches(db: Database) -> Iterator[None]:
-    """Within the block, void claims seem still to be matched to the records that they released."""
-    if db.exists("released"):
-        columns = "action, selection, record, strength"
-        db.execute(
-            f"CREATE TEMP VIEW backing AS SELECT {columns} FROM main.backing UNION ALL"
-            f" SELECT {columns} FROM released JOIN actions ON id = action WHERE void"
-        )
-    yield
-    db.execute("DROP VIEW IF EXISTS temp.backing")
-
-
 def _all_rule_policies(db: Database, policies: PastPolicies, action: Action) -> set[RulePolicies]:
     """A stale finding may keep results that were reached under other policies than its own."""
-    claim = action.claim
-    is_stale = db.exists(f"findings WHERE {ONE_ACTION} AND stale", claim.action_id, claim.agent)
+    is_stale = SeenRows(db).is_stale(action.claim)
     earlier = earlier_judgements(db, action.key) if is_stale else []
     serialized = map(policies.of_judgement, earlier)
     return {policies.rule_policies(action), *map(policies.parse, serialized)}

@@ -1,7 +1,7 @@
 """Each candidate's `Availability`, as SQL about the row `entry` with a `record` and a `void`."""
 
-from auditor.matching.order import Availability, Candidate
 from auditor.model.evidence import Precedence
+from auditor.model.match_order import Availability, Candidate
 from auditor.model.time import to_micros
 
 

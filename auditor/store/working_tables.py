@@ -20,13 +20,13 @@ _TABLES = {
         "(spec, grp, at, position, record, void, before, after,"
         " PRIMARY KEY (spec, grp, void, at, position)) WITHOUT ROWID"
     ),
-    # matching/assign.py: the candidates of the current pass.
+    # candidates.py: the candidates of the current pass.
     "candidates": (
         "(action, selection, level, kind, precedence, secondary, step, outcome, vagueness,"
         " availability, record, is_done, reserves, swappable, alternatives,"
         " spec, groups, start, end)"
     ),
-    # matching/assign.py: what each selection with a candidate was matched to before.
+    # candidates.py: what each selection with a candidate was matched to before.
     "earlier_matches": (
         "(action, selection, level, record, strength,"
         " PRIMARY KEY (action, selection)) WITHOUT ROWID"

@@ -1,4 +1,4 @@
-"""Checking what the chain does not seal: the schema, and the indexes."""
+"""Checking what the chain does not seal: the schema, the indexes, and that rows agree."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -58,3 +58,24 @@ def _record_index_problems(db: Database) -> Iterator[str]:
             )
         for row in wrong:
             yield f"The index record_keys was edited outside the auditor, for records row {row}."
+
+
+def inconsistent_findings(db: Database) -> Iterator[str]:
+    """Findings are rewritten as they are revisited, so each must agree with its history."""
+    for action_id, agent in db.execute(
+        "SELECT action_id, agent FROM actions a LEFT JOIN findings f USING (action_id, agent)"
+        " JOIN history h ON h.id = (SELECT max(id) FROM history WHERE action = a.id)"
+        " WHERE f.verdict IS NOT h.verdict OR f.verdict IS NOT NULL AND judgement IS NOT h.id"
+        " UNION SELECT action_id, agent FROM findings LEFT JOIN actions a USING (action_id, agent)"
+        " WHERE NOT EXISTS (SELECT 1 FROM history WHERE action = a.id)"
+    ):
+        yield f"The findings row (action_id {action_id}, agent {agent}) differs from its history."
+    for action_id, agent in db.execute(
+        "SELECT action_id, agent FROM findings JOIN actions a USING (action_id, agent)"
+        " WHERE review != 'reopened' AND review IS NOT"
+        " (SELECT decision FROM reviews WHERE action = a.id ORDER BY id DESC LIMIT 1)"
+    ):
+        yield f"The findings row (action_id {action_id}, agent {agent}) differs from its reviews."
+    sql = "SELECT DISTINCT action FROM history WHERE action NOT IN (SELECT id FROM actions)"
+    for action in db.column(sql):
+        yield f"The actions row (id {action}) has a history, but is gone."
