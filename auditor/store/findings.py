@@ -210,11 +210,11 @@ class Findings(Queries):
             pins_id = texts.id_of(judgement.pins)
             if not before or (before.rules, before.policy) != (f.rules, f.policy):
                 entry = last_entry = last_entry + 1
-                outcome = f.run_id, f.checked_at, f.verdict, was, pins_id
                 wording, values = self._splitter.split(f.rules)
-                holder = holders.get((key, f.headline, f.policy, values))
-                own = ("", None, "[]") if holder else (f.headline, f.policy, values)
-                history.append((key, entry, *outcome, texts.id_of(wording), holder, *own))
+                shared = pins_id, texts.id_of(f.policy), texts.id_of(wording)
+                holder = holders.get((key, f.headline, values))
+                own = ("", "[]") if holder else (f.headline, values)
+                history.append((key, entry, f.run_id, f.verdict, was, *shared, holder, *own))
             actions.append(
                 {
                     "key": key,
@@ -234,9 +234,9 @@ class Findings(Queries):
         names, marks = ", ".join(_PLAIN_COLUMNS + _JSON_COLUMNS), ", ".join("?" * len(COLUMNS))
         db.executemany(f"INSERT OR REPLACE INTO findings ({names}) VALUES ({marks})", changed)
         db.executemany(
-            "INSERT INTO history (action, id, run_id, at, verdict, was, pins_id, wording_id,"
-            " earlier_id, headline, policy, rules, reason)"
-            " VALUES (?1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,"
+            "INSERT INTO history (action, id, run_id, verdict, was, pins_id, policy_id,"
+            " wording_id, earlier_id, headline, rules, at, reason)"
+            " VALUES (?1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, '',"
             " (SELECT reason FROM actions WHERE id = ?1))",
             history,
         )
@@ -250,9 +250,9 @@ class Findings(Queries):
         )
 
     def _holders(self, keys: Iterable[int]) -> dict[tuple[object, ...], int]:
-        """The rows of `history` that hold these actions' latest headlines, policies and values."""
+        """The rows of `history` that hold these actions' latest headlines and values."""
         rows = self._db.execute(
-            "SELECT action, headline, policy, rules, holder_id FROM json_each(?)"
+            "SELECT action, headline, rules, holder_id FROM json_each(?)"
             " CROSS JOIN actions a ON a.id = value CROSS JOIN worded_history h ON h.id = judgement",
             (json_list(keys),),
         )

@@ -121,8 +121,11 @@ def _delete_rejections(db: Database, before: datetime) -> None:
 
 
 def _delete_unused_texts(db: Database) -> None:
-    uses = ("wording_id FROM history", "pins_id FROM history", "pins_id FROM actions")
-    unused = " EXCEPT SELECT ".join(("id FROM shared_texts", "terms_id FROM actions", *uses))
+    uses = (
+        *(f"{column} FROM history" for column in ("policy_id", "pins_id", "wording_id")),
+        *(f"{column} FROM actions" for column in ("pins_id", "terms_id")),
+    )
+    unused = " EXCEPT SELECT ".join(("id FROM shared_texts", *uses))
     db.execute(f"DELETE FROM shared_texts WHERE id IN (SELECT {unused})")
 
 

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from auditor.model.claims import STATUSES, AgentReport, claim_from
+from auditor.model.time import iso
 from auditor.store.actions import Actions
 from auditor.store.database import connect, to_json
 from auditor.store.findings import Findings
@@ -72,8 +73,8 @@ def test_a_judgement_in_other_words_does_not_repeat_the_earlier_one(support):
     stored = "SELECT earlier_id, instr(rules, 're_') > 0 FROM history ORDER BY id"
     assert support.sql(stored) == [(None, True), (1, False)]
     with closing(connect(support.db, create=False)) as db:
-        changes = [(change.headline, change.policy) for change in Findings(db).history(1)]
-    assert changes == [(first.headline, first.policy)] * 2
+        changes = [(each.at, each.headline, each.policy) for each in Findings(db).history(1)]
+    assert changes == [(iso(T0 + age), first.headline, first.policy) for age in (HOUR, 3 * DAY)]
     results = {rule: rest for rule, *rest in support.sql(RESULTS)}
     assert results["no_duplicate"] == ["none", "[]"]
     assert results["refund"][1] == to_json([f"stripe:refund:{refund.id}"])

@@ -1,27 +1,34 @@
 -- A new row of `history`, `ledger` or `actions` leaves out what is stored elsewhere. The view
 -- `full_history`, `full_ledger` or `full_actions` gives every row whole, as format 1 stored it.
 
--- Texts that many rows have in common: wordings of rule results, and lists of rules by policy.
+-- Texts that many rows have in common, such as wordings of rule results and lists of rules.
 CREATE TABLE shared_texts (id INTEGER PRIMARY KEY, text TEXT NOT NULL) STRICT;
 
 -- Where one of these columns is not null, it stands in for the column that it is named after.
+ALTER TABLE history ADD COLUMN policy_id INTEGER;
 ALTER TABLE history ADD COLUMN pins_id INTEGER;
 ALTER TABLE actions ADD COLUMN pins_id INTEGER;
 ALTER TABLE actions ADD COLUMN terms_id INTEGER;
 -- With a wording, `rules` is a JSON list of values. The character numbered N stands for the Nth.
 ALTER TABLE history ADD COLUMN wording_id INTEGER;
--- A row that differs from an earlier one only in its wording leaves its headline, its policy and
--- its values to that one.
+-- A row that differs from an earlier one only in its wording leaves its headline and its values
+-- to that one.
 ALTER TABLE history ADD COLUMN earlier_id INTEGER;
 -- With a row of the ledger, `claim` has only the fields that its report does not give.
 ALTER TABLE actions ADD COLUMN ledger_id INTEGER;
 
 -- Each row whole, except that its rule results are still a wording and values.
+-- A row with no time has that of its run.
 CREATE VIEW worded_history AS
 SELECT
-    h.id, h.action, h.run_id, h.at, h.verdict, h.was, h.reason, h.wording_id,
+    h.id, h.action, h.run_id, h.verdict, h.was, h.reason, h.wording_id,
+    coalesce(nullif(h.at, ''), (
+        SELECT strftime('%Y-%m-%dT%H:%M:%SZ', started_at / 1000000, 'unixepoch')
+        FROM runs WHERE id = h.run_id
+    )) AS at,
+    coalesce((SELECT text FROM shared_texts WHERE id = h.policy_id), h.policy) AS policy,
     coalesce((SELECT text FROM shared_texts WHERE id = h.pins_id), h.pins) AS pins,
-    holder.id AS holder_id, holder.headline, holder.policy, holder.rules
+    holder.id AS holder_id, holder.headline, holder.rules
 FROM history h JOIN history holder ON holder.id = coalesce(h.earlier_id, h.id);
 
 CREATE VIEW full_history AS
