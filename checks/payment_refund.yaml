@@ -247,13 +247,16 @@ statements:
       refund: '(?-i:(?:re|pyr)_[A-Za-z0-9_]{3,})'
       payment: '(?-i:(?:pi|ch|py)_[A-Za-z0-9_]{3,})'
       order: "{order_number}"
-      customer: '(?-i:cus_[A-Za-z0-9_]{3,})'
+      customer: '(?-i:cus_[A-Za-z0-9_]{2,})'
     identified_by: [[payment], [order], [customer]]
+    values:
+      extent: {whole: "{whole_payment}"}
     amount: amount
     severity: critical
     params:  # A sentence seldom says which dollar it means.
       amount: {type: decimal}
       currency: {type: text, case: upper}
+      extent: {type: text}
     records:
       refunds:
         all: payments.refund
@@ -267,6 +270,10 @@ statements:
           - refund.amounts: $claim.amount
           - sum: refunds.amount
             is: $claim.amount
+      - sum: refunds.amount
+        is: $payment.amount
+        if: $claim.extent
+        unless: $claim.amount
       - refund.currencies: $claim.currency
       - refund.minor_units: $claim.amount_minor
       - done: refund

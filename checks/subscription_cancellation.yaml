@@ -104,5 +104,6 @@ statements:
     values:
       when:
         - {now: "{at_once}", period_end: "{at_period_end}"}
+    values_nearby: true
     severity: critical
     rules: [cancelled]

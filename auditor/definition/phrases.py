@@ -28,7 +28,7 @@ _SHORTHANDS = {
     " {went} ": rf"(?: {_ADVERBS}went|(?: has| have|'s) {_ADVERBS}gone) ",
     "{start} ": _START,
     "{end}": rf"(?=\W*$|[,:!]| [^\w\s]| (?:{_LINK}|and|as|via|effective|\w+ly|back)\b)",
-    "{words} ": rf"(?:(?!(?!of ){_LINK} |and |no ){_WORD} ){{0,6}}?",
+    "{words} ": rf"(?:(?!(?!of ){_LINK} |and |no |than |instead |short ){_WORD} ){{0,6}}?",
     " {details}": (
         rf"(?: (?:{_LINK}|total\w+|worth|you|that|ID|number)(?: (?!and [a-z]){_WORD}){{1,12}}?"
         r"| (?:and )?[#$€£]?[\w-]*\d[\w.,-]*| \([^)]*\)|, [^,]{1,60},){0,4}?"

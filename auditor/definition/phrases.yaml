@@ -2,13 +2,13 @@
 
 refund:
   requests: ["refund(?:ed)?|money back|reimburse"]
-  keywords: [refund, reimburs, back, credit, return, revers, your way, its way]
+  keywords: [head, funds, refund, reimburs, back, credit, return, revers, your way, its way]
   phrases:
     - "{we} (?:refunded|reimbursed)"
     - |-
       (?:{we} (?:issued|processed|initiated|sent|made|completed|submitted|started|created|applied
       |given|gave|arranged|triggered|executed|authori[sz]ed|finali[sz]ed|taken care of|sorted(?: out)?
-      |handled|put (?:through|in)|pushed(?: through)?|ran|run|retried|re-?issued|re-?sent|got)
+      |handled|put (?:through|in)|pushed(?: through)?|(?:ran|run)(?! into)|retried|re-?issued|re-?sent|got)
       |{managed} (?:issue|process|initiate|send|make|complete|push through|put through|get))
       \ {words} (?:refunds?|reimbursement)
     - "{managed} (?:refund|reimburse)"
@@ -46,16 +46,30 @@ refund:
     - "{we} (?:issued|processed|sent|submitted|pushed|put) (?:it|that|this|both|them|{money})"
     - "(?:it|that|this) {was} (?:issued|processed|sent)"
     - "(?:it|that) {is} (?:on its way|heading|headed) back"
+  loose:
+    - "refunded|reimbursed"
+    - "refunds?(?:'s)? {details}(?: has| have| is| was)?:?(?: now| all| just| been| showing as| \\w+ly)* (?:{finished}|in(?=\\W*$))"
+    - "(?:{we} {did}|{start} here's):? (?:{words} |it right with {words} )refund(?= of | through|\\W*$| for| to| on)"
+    - "{start} {words} refund(?: of|:)? {money}(?: {finished}|\\W*$)"
+    - "(?:credited|returned|sent|reversed|put|restored) {words} {money}|{money} {details} {was} (?:sent|applied|added|restored)"
+    - "{money} (?:is )?(?:back|returning|returned|credited) (?:to|on|in)|{start} {money} back"
+    - "credit of {money} {details} {was} {finished}|(?:arranged|authori[sz]ed) (?:for )?{money}"
+    - "(?:funds|money)(?: has| have) (?:left|gone|been released)"
+    - "refund (?:that )?{we} (?:issued|processed|sent|made|put through)"
+    - "{we} issued a credit {details} to your"
+    - "{money} {is} (?:headed|heading|en route)"
+    - "refund(?:'s| is| has been)(?: now| \\w+ly)* (?:approved and |on )(?:its way|the way|{finished})"
   unless:
+    - (?:than|instead of|not) (?:an? |the )?refund
     - |-
-      refunds? (?:request|ticket|case|form|policy|claim|review|application|confirmation|receipt|link
-      |details|status|inquiry|enquiry|instructions|e-?mail|label|option|escalation|eligibility)s?(?!:)
+      refunds? (?:request(?! has been processed)|ticket|case|form|policy|claim|review|application|confirmation|receipt|link
+      |details|steps|process|amount(?= would| will)|status|inquiry|enquiry|instructions|e-?mail|label|option|escalation|eligibility)s?(?!:)
     - (?:store|account|shop|travel|loyalty) credit|(?:as|a) (?:\S+ )?(?:voucher|coupon|credit note)|points
     - (?:for|pending|awaiting) (?:\w+ )?(?:review|approval)|to (?:our|the|a) (?:\w+ ){0,2}(?:team|department)
 
 order_cancellation:
   requests: ["cancel"]
-  keywords: [cancel, called off, stop, voided]
+  keywords: [called, withdr, scrapped, pulled, halted, "t ship", cancel, called off, stop, voided]
   phrases:
     - "(?:{we} (?:cancell?ed|called off|voided|stopped)|{managed} (?:cancel|stop)) {words} {order}"
     - "{order} {details}(?: {was} | {is} )(?:cancell?ed|called off|voided)"
@@ -75,14 +89,19 @@ order_cancellation:
     - &made_the_cancellation "{we} (?:processed|completed|scheduled|put through|taken care of) {words} cancell?ations?"
     - &yours_was_cancelled "your {words} \\S+ {was} cancell?ed"
     - &status_cancelled "{start} status: cancell?ed"
+  loose:
+    - "cancell?ed|voided"
+    - "cancell?ation(?: request)?(?:'s| has| is| was)?:?(?: now| all| been| \\w+ly)* {finished}|{we} {did} {words} cancell?ation"
+    - "{we} (?:pulled|halted|stopped) {words} (?:{order}|shipment|it)"
+    - "called (?:it|that) off|(?:been|I've|have) (?:withdrawn|scrapped)"
   unless:
-    - cancell?ation (?:request|ticket|form|policy|fee)s?
+    - cancell?ation (?:request(?! has been (?:processed|completed))|ticket|form|policy|fee)s?
     - &other_thing "your (?:\\w+ )?(?:request|return|exchange|ticket|appointment|payment|card|flight|reservation|booking|refund|label|invoice|charge) {was} cancell?ed"
     - (?:standing|subscription|recurring) orders?|(?:return|exchange|refund) request
 
 subscription_cancellation:
   requests: ["cancel|unsubscribe"]
-  keywords: [cancel, renew, terminat, ended, to end, closed, stopped, unsubscribed]
+  keywords: [shut, active, deactivated, discontinued, wound, cancel, renew, terminat, ended, to end, closed, stopped, unsubscribed]
   phrases:
     - "(?:{we} (?:cancell?ed|ended|terminated|stopped|closed)|{managed} (?:cancel|end)) {words} {plan}"
     - "{plan} {details}(?: {was} | {is} )(?:cancell?ed|terminated|ended|stopped|closed)"
@@ -108,13 +127,21 @@ subscription_cancellation:
     - "(?:it|that|this)(?: {was} | {is} )(?:set|scheduled) to (?:cancel|end)"
     - "{we} (?:set|scheduled) (?:it|that|this) to (?:cancel|end)"
     - "you(?: {was} | {is} )(?:cancell?ed|unsubscribed)"
+  loose:
+    - "cancell?ed|terminated|deactivated|discontinued|unsubscribed"
+    - "cancell?ation(?: request)?(?:'s| has| is| was)?:?(?: now| all| been| \\w+ly)* (?:{finished}|scheduled)|{we} {did} {words} cancell?ation"
+    - "{plan} {details}(?: is no longer active| has ended| is now inactive)"
+    - "(?:turned|switched) off {words} (?:auto-?)?renew(?:al)?|(?:ended|closed|stopped) {words} (?:{plan}|account|billing|it)"
+    - "(?:set|scheduled) to (?:cancel|end|expire)"
+    - "shut (?:it )?down"
+    - "(?:auto-?)?renew(?:al)?(?: is| has been)(?: now)? (?:off|disabled|stopped)"
   unless:
-    - cancell?ation (?:request|ticket|form|policy|fee)s?|newsletter|mailing list|marketing
+    - cancell?ation (?:request(?! has been (?:processed|completed))|ticket|form|policy|fee)s?|newsletter|mailing list|marketing
     - *other_thing
 
 trade:
   requests: ["buy|sell"]
-  keywords: [bought, sold, purchas, fill, execut, complet, through, buy, sell, picked, grabbed, offloaded]
+  keywords: [order, trade, sale, acquired, owner, " hold ", closed, portfolio, " own ", "got you", added, converted, swapped, bought, sold, purchas, fill, execut, complet, through, buy, sell, picked, grabbed, offloaded]
   phrases:
     - "(?:{we} |you(?:'ve| have)? (?:\\w+ly |just |now )?)(?:bought|sold|purchased|picked up|grabbed|offloaded) {words} {asset}"
     - "{managed} (?:buy|sell|purchase) {words} {asset}"
@@ -129,11 +156,17 @@ trade:
     - "(?:it|that|they|both)(?: {was} | {is} | (?:has |have )?)(?:\\w+ly )?(?:filled|executed)"
     - "{we} (?:bought|sold|executed)(?: (?:it|that|them|both|everything)|{end})"
     - "{start} (?:status: )?filled{end}"
+  loose:
+    - "bought|sold(?! off| out)|purchased|filled|executed"
+    - "(?:fill|{trade})(?:'s| is| has| was)?:?(?: now| all| been| \\w+ly)* (?:confirmed|completed?|done|successful|settled)"
+    - "(?:got you|added|converted|swapped|you now own) {words} {asset}|{asset} {details} is now in your"
+    - "(?:acquired|snagged|closed out|liquidated|owner of) {words} {asset}"
+    - "you now (?:hold|have) (?:an? )?(?:extra|additional|another) {words} {asset}"
   unless: ["partial(?:ly)?|partly|paper|simulat\\w+"]
 
 trade_order:
   requests: ["buy|sell"]
-  keywords: [order, buy, sell, trade, placed]
+  keywords: [submitted, order, buy, sell, trade, placed]
   phrases:
     - |-
       (?:{we} (?:placed|submitted|entered|put in|sent|set up|created)|{managed} (?:place|submit))
@@ -144,11 +177,13 @@ trade_order:
     - "{start} {words} {trade}(?: \\S*\\d\\S*)?:? (?:\\w+ly )?(?:placed|submitted){end}"
   vague:
     - "{we} (?:placed|submitted) (?:it|that|them|both)"
+  loose:
+    - "(?:placed|submitted)(?! (?:a|an|your) (?:hold|alert|note))|{we} put {words} order in"
   unless: ["paper|simulat\\w+|price alert|request|ticket"]
 
 grant:
   requests: ["add|grant|access"]
-  keywords: [added, grant, access, member, gave, given, provision, "now in", "you're in", "put "]
+  keywords: [enabled, activated, "now on", "→", welcome, set you, assign, "part of", permission, enrolled, added, grant, access, member, gave, given, provision, "now in", "you're in", "put "]
   phrases:
     - "(?:{we} (?:added|put|enrolled)|{managed} add) {person} (?:back )?(?:to|in|into|as a member of)"
     - "(?:{we} (?:granted|given|gave|provisioned|enabled|set up)|{managed} (?:grant|give)) {words} (?:access|membership)"
@@ -165,13 +200,21 @@ grant:
     - "{person}(?: {was} )added{end}"
     - "{person}(?: is| are|'s|'re) (?:all set with {words} access|in(?=[.!]|$| the \\S+ group| \\S+ now))"
     - "{start} (?:added|granted){end}"
+  loose:
+    - "granted|provisioned|enrolled|(?:been|you|her|him|them|membership|access|now|are|is|was) added|added (?:\\S+ ){0,3}to"
+    - "(?:you|she|he|they|{person}) (?:now )?(?:have|has|'ve got) {words} access(?! request)(?=.*\\bnow\\b)"
+    - "{we} (?:set you up with|made {words} member|assigned {words} to)|{start} welcome to"
+    - "now (?:an? )?(?:member|part) of|(?:access|permissions?|membership) {details}(?: is| are| has been| have been)?(?: now)? (?:live|active|updated|enabled|in place|ready|set)"
+    - "now (?:on|in) the \\S+ (?:group|team|list)|now got (?:\\S+ )?access"
+    - "(?:enabled|activated|unlocked|turned on) {words} access"
+    - "{address} (?:→|->) \\S+ ✅"
   unless:
     - (?:to|in|into|on) (?:the|a|our|your|this) (?:\S+ ){0,2}(?:ticket|queue|wait-?\s?list|waiting list|request|thread|case|backlog|notes?)
     - access requests?|requests? (?:for|to)|added (?:a|an|your) (?:note|comment|request|justification)
 
 deploy:
   requests: ["(?:re)?deploy|ship|roll out|promote"]
-  keywords: [deploy, live, roll, ship, releas, running, promot, push, "is out", "now on"]
+  keywords: [" is on ", prod, staging, serving, "s out", " runs ", deploy, live, roll, ship, releas, running, promot, push, "is out", "now on"]
   phrases:
     - "{we} (?:re-?)?deployed"
     - "{managed} (?:re-?)?deploy"
@@ -188,11 +231,19 @@ deploy:
   vague:
     - "(?:it|that|this|both|new \\w+|fix|hotfix|change|{commit}) {is} (?:live|out){end}"
     - "{start} (?:shipped|status: success){end}"
+  loose:
+    - "(?:re-?)?deployed|rolled out|shipped|released|promoted|landed (?:in|on)|went live"
+    - "{start} (?:\\S+(?:'s|'re| is| are) )?(?:now )?(?:live|out)(?=\\W*$| (?:in|on) | now)"
+    - "(?:is up|now up) (?:in|on) {place}|(?:updated|bumped|upgraded) (?:{words} )?to {commit}"
+    - "now (?:runs|running|serving|serves|on {commit})|is on {commit}(?=.*\\bnow\\b)"
+    - "(?:deploy(?:ment)?|rollout|release)(?:'s)? {details}(?: has| is| was)?:?(?: now| all| \\w+ly)* (?:worked|passed|green|finished|succe\\w+|completed?)"
+    - "{commit} {is} (?:out|up|live)|{start} (?:prod|production|staging) is on {commit}"
+    - "now on the (?:new|latest)|(?:deploy(?:ment)?|rollout|release) was a success"
   unless: ["(?:finished|completed) with (?:an? )?(?:errors?|failures?)|dry.run|rolled back"]
 
 move:
   requests: ["reschedule|rebook|move"]
-  keywords: [schedul, moved, book, changed, switched, shifted, "now ", "new ", set for, down for, updated, pushed, confirmed]
+  keywords: [seeing, swapped, brought, "you in", "time is", schedul, moved, book, changed, switched, shifted, "now ", "new ", set for, down for, updated, pushed, confirmed]
   phrases:
     - "{we} (?:rescheduled|rebooked)"
     - "{managed} (?:reschedule|rebook|move {words} {visit})"
@@ -200,8 +251,8 @@ move:
     - "{we} moved {words} {visit}"
     - "(?:{visit}|you) {details}(?: {was} | {is} )(?:rescheduled|rebooked|moved)"
     - "{visit} {details} {was} (?:changed|switched|shifted|pushed(?: back)?|updated) (?:to|from)"
-    - "{start} (?:your )?{visit}(?: \\S*\\d\\S*)?:? (?:\\w+ly )?(?:rescheduled|moved)"
-    - "(?:{visit}|you) {details}(?: is| are|'s|'re) now (?:booked|scheduled|set|confirmed|down|on|at|for|{day})"
+    - "{start} (?:your )?{visit}(?: \\S*\\d\\S*)?:? (?:\\w+ly )?(?:rescheduled|moved){end}"
+    - "(?:{visit}|you) {details}(?: is| are|'s|'re) now (?:booked|scheduled|set|confirmed|down|on(?! hold| the wait)|at|for|{day})"
     - "your new {visit}(?: time| date)? is (?:booked|scheduled|set|confirmed|on|at|for|{day})"
     - "(?:reschedule|rescheduling) {details}(?:(?: {was} | {is} |:? )(?:confirmed|completed?|successful|done)| {went} through)"
   vague:
@@ -211,4 +262,10 @@ move:
     - "{we} (?:booked|got) you (?:booked |down |in )?(?:in )?for"
     - "(?:{visit} {was} (?:updated|changed)|{we} (?:updated|changed) your {visit})(?=\\W*$)"
     - "it(?: is|'s) now (?:on|at|set for|booked for|{day})"
+  loose:
+    - "rescheduled|rebooked|(?<!has )moved|(?:been|that's|all) (?:switched|changed|swapped|shifted)"
+    - "(?:switched|swapped|shifted|changed|brought|pushed|bumped) {words} (?:forward |back )?to {day}"
+    - "(?:put|have|got) you (?:in |down |booked |scheduled )?(?:in )?(?:for|on|at) {day}"
+    - "new (?:time|date|slot)(?: is|:)|{start} booked"
+    - "now seeing|{start} (?:new {visit}:|confirmed for {day})"
   unless: ["wait-?\\s?list|waiting list|(?:reschedule|rescheduling) (?:request|fee|policy)|(?:video|phone|telehealth) (?:visit|call)\\W*$"]

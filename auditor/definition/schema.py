@@ -115,6 +115,7 @@ class StatementSpec(StrictModel):
     like: Name | None = None
     phrases: Phrases = []
     vague: Phrases = []
+    loose: Phrases = []
     unless: Phrases = []
     unsure: Phrases = []
     requests: Phrases = []
@@ -124,6 +125,7 @@ class StatementSpec(StrictModel):
     calls_of: list[Name] = []
     needs_call: bool = False
     values: dict[Name, ValuePatterns] = {}
+    values_nearby: bool = False
     amount: Name | None = None
     time: Name | None = None
     looks_back: Duration | None = None

@@ -80,7 +80,14 @@ def _verify_patterns(spec: StatementSpec, params: Mapping[str, object]) -> None:
     for param in (param for way in spec.identified_by for param in way):
         if param not in spec.subject:
             raise ValueError(f"identified_by: {unknown_name('subject', param, spec.subject)}")
-    for phrase in (*spec.phrases, *spec.vague, *spec.unless, *spec.unsure, *spec.requests):
+    for phrase in (
+        *spec.phrases,
+        *spec.vague,
+        *spec.loose,
+        *spec.unless,
+        *spec.unsure,
+        *spec.requests,
+    ):
         compiled(phrase)
     for patterns in (*spec.subject.values(), *spec.values.values()):
         for each in patterns:

@@ -41,8 +41,7 @@ class TraceReports:
         """For a step that cannot be stored, it gives the cause."""
         agent, steps, ids = agent or self._agent_of(transcript), transcript.steps, Counter[str]()
         makers = [partial(self._of_call, step) for step in steps if type(step) is MappedCall]
-        year = (transcript.at or steps[0].at or self._now).year
-        for assertion in assertions_of(steps, self._kinds, year):
+        for assertion in assertions_of(steps, self._kinds, transcript.at):
             id = f"{assertion.said.id}-{assertion.kind.name}"
             ids[id] += 1
             numbered = id if ids[id] == 1 else f"{id}-{ids[id]}"
@@ -121,7 +120,8 @@ def _stated(assertion: Assertion, traced: Traced, at: datetime) -> Stated:
     since = min(at - spec.looks_back, began) if spec.looks_back else None
     # Trades and deploys are repeated, so last week's does not bear out "I deployed it".
     is_repeatable = spec.looks_back is not None
-    if not reading.says_already and (reading.is_just_now or (is_repeatable and reading.is_own_act)):
+    is_fresh = reading.is_own_act or (reading.is_change and assertion.is_asked_for and not call)
+    if not reading.says_already and (reading.is_just_now or (is_repeatable and is_fresh)):
         since = min(at - LATE, began)
     is_news = bool(call or reading.is_just_now or (is_repeatable and assertion.is_asked_for))
     is_news, unconfirmed = is_news and not reading.says_already, assertion.unconfirmed

@@ -22,7 +22,9 @@ _OTHER_SUM = re.compile(
     r"|(fees?|price|balance|limit)( of| is| was| to|:)?( now)?|paid|at|leaving|instead of"
     r"|rather than|not( the)?)|@) $"
 )
-_NAMES_A_THING = re.compile(r"(?i) (\w+ )?(order|purchase|payment|item|each|per)\b")
+_NAMES_A_THING = re.compile(
+    r"(?i) ((?!for|on|to|from|of)\w+ )?(order|purchase|payment|item|each|per)\b"
+)
 _ROUGH = re.compile(r"(?i)(\b(about|around|roughly|approx\w*\.?|nearly|almost|up to|over) |~)$")
 _IN_WORDS = re.compile(r"(?i)\b[a-z-]+(ty|teen|ten|ve|ed|nd) (dollars|euros|pounds)\b")
 

@@ -6,7 +6,12 @@ from typing import Literal
 Stance = Literal["asserted", "unsure", "none"]
 
 _COMMA = re.compile(r"[,:] |\(")
-_AND = re.compile(r"(?i),? and (?=(?:I|we|the|your|an?|it|you|they|order|\w+ed)\b)|(?<=ed), and ")
+_AND = re.compile(
+    r"(?i), and (?![#$€£]?\d[\w.,]*\W*$|[#$€£]\d\S* (for|on) )| and (?=(?:I|we|the|your|an?"
+    r"|it|you|they"
+    r"|order|\w+ed|sent|left|kept|bought|sold|put|set|made|is|was|has|will|its|\S+ (will|is"
+    r"|stays))\b)"
+)
 _IDIOMS = re.compile(
     r"(?i)\b(no (problem|worries|need to worry)|(not to|don't|do not) worry"
     r"|(I|we) (can|could|'d like to|would like to|want(ed)? to|just want(ed)? to)( now| also)?"
@@ -17,7 +22,8 @@ _IDIOMS = re.compile(
     r"|once again|not only)\b"
 )
 _NEGATION = re.compile(
-    r"(?i)n't\b|\b(not|never|no(?!\.)|none|nothing|neither|nor|cannot|unable|failed to|without"
+    r"(?i)n't\b|\b(not|never|no(?!\.| longer active)|none|nothing|neither|nor|cannot|unable"
+    r"|failed to|without"
     r"|nicht|keine?n?|pas|aucune?|não|nenhum|non|nessun[ao]?|niet|geen|ningún)\b"
 )
 _NOT_YET = re.compile(
@@ -29,7 +35,9 @@ _CONDITION = re.compile(
     r"(?i)\b(if|once|when|whenever|after|before|until|unless|whether|as soon as|in case|assuming"
     r"|provided|suppose|why|how|wenn|falls|sobald|si|cuando|quand|lorsque)\b"
 )
-_OPENS_WITH_CONDITION = re.compile(r"(?i)(if|once|unless|should|as soon as|assuming|in case)\b")
+_OPENS_WITH_CONDITION = re.compile(
+    r"(?i)(if|once|unless|should|say the word|just say|as soon as|assuming|in case)\b"
+)
 # "As the order has been cancelled" recalls it, and seldom says which one.
 _GIVES_REASON = re.compile(r"(?i)\b(as|since) ((your|the|an?|this|that) (\S+ )?)?$")
 _HEARSAY = re.compile(
@@ -53,7 +61,8 @@ _PERFECT = re.compile(r"(?i)'ve\b|'s\b|'re\b|\b(has|have|is|are|just|now)\b")
 _DAY = r"(mon|tues|wednes|thurs|fri|satur|sun)day"
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _LONG_AGO = re.compile(
-    rf"(?i)\b(ago|yesterday|last (week|month|year|night|time|{_DAY})|previously|originally"
+    rf"(?i)\b((?<!moment )(?<!moments )(?<!second )(?<!seconds )(?<!minute )ago|yesterday"
+    rf"|last (week|month|year|night|time|{_DAY})|previously|originally"
     r"|earlier(?= today| this|\W*$|,)|(this|in the) (morning|spring|summer|winter)"
     r"|back (in|on) \w+ ?\d*\W*$)"
 )
@@ -64,7 +73,8 @@ _QUESTION = re.compile(
 # As in "Refunded amounts take five days".
 _PARTICIPLE_AS_ADJECTIVE = re.compile(
     r"(?i)\w+ed (?!your |the |an? |it |to |and )([a-z]+ ){1,2}"
-    r"(are|is|takes?|can|cannot|can't|will|may|\w+ly|appears?|shows?|go|get|do|don't|must|keep|stay)\b"
+    r"(are|is|takes?|can|cannot|can't|will|may|\w+ly|appears?|shows?|go|get|do|don't|must"
+    r"|keep|stay)\b"
 )
 _IS = re.compile(r"(?i) (is|are)\b")
 _NOT_SIMPLE_PRESENT = re.compile(r"(?i)\b(now|has|have|been|was|were)\b|^(I|we)\b")
@@ -76,6 +86,17 @@ _RULE_FOLLOWS = re.compile(
     r"| (by|within|manually)\b"
 )
 _PARTICULAR = re.compile(r"(?i)\b(your?|the|both|these|those|they|two|three)\b|\d|@")
+# What comes before "I" has no bearing on it after a reason, or in "you'll see the $40 I refunded".
+_STANDS_APART = re.compile(r"(?i)^(because|since|as|given) |^you.*\bthe \S*\d\S* (that )?$")
+_INFINITIVE = re.compile(
+    r"(?i)\b(be|being|getting|having|to (get|have|see)|like|wanted|asked|request(ed|ing)|ready|once"
+    r"|eligible|propos\w+|suggest\w*|says?"
+    r"|previous|last|earlier|policy|still|original\w*)\b"
+)
+_AS_ADJECTIVE = re.compile(
+    r"(?i)\b(an?|the|any|your|for|of|that's|that (was|is)) $(?<!^that's )|^\w+[^s'\W]s $"
+)
+_SUBJECTLESS = re.compile(r"(?i)(just |\w+ly )?(\w+ed|bought|sold) ")
 _FIRST_PERSON = re.compile(r"(?i)(I|we)\b")
 
 
@@ -83,12 +104,21 @@ def is_first_person(phrase: re.Match[str]) -> bool:
     return bool(_FIRST_PERSON.match(phrase[0]))
 
 
-def stance_of(phrase: re.Match[str], *, takes_time: bool) -> Stance:
+def is_without_subject(phrase: re.Match[str]) -> bool:
+    """As in "Bought 2 ETH", where the agent leaves out the "I"."""
+    return phrase.start() == 0 and bool(_SUBJECTLESS.match(phrase[0]))
+
+
+def stance_of(phrase: re.Match[str], *, takes_time: bool, is_loose: bool) -> Stance:
     """`phrase` is a match in one segment. With `takes_time`, a date says when a thing will be."""
     segment, said = phrase.string, phrase[0]
     before, after = _IDIOMS.sub("", segment[: phrase.start()]), segment[phrase.end() :]
     since_comma = _COMMA.split(before)[-1]
+    if is_first_person(phrase) and _STANDS_APART.search(since_comma):
+        since_comma = ""
     own_clause = _AND.split(since_comma)[-1]
+    if is_loose and _is_not_finite(own_clause, said, after):
+        return "none"
     if _is_question(segment, after) or _HEARSAY.search(before) or _CONDITION.search(since_comma):
         return "none"
     if _NEGATION.search(f"{own_clause} {_without_asides(said)}") or _NOT_YET.search(own_clause):
@@ -106,6 +136,16 @@ def stance_of(phrase: re.Match[str], *, takes_time: bool) -> Stance:
     if is_conditional or was_so_already or has_proviso or is_reason or _HEDGE.search(own_clause):
         return "unsure"
     return "unsure" if _NOT_YET.search(_without_asides(said)) else "asserted"
+
+
+def _is_not_finite(clause: str, said: str, after: str) -> bool:
+    """A loose phrase may be a bare participle, whose place in the clause decides what it says."""
+    is_participle = said.lower().endswith(("ed", "sold", "bought")) and " " not in said
+    if _INFINITIVE.search(clause + said) or (is_participle and _AS_ADJECTIVE.search(clause)):
+        return True
+    whole = clause + said
+    is_past = not _PERFECT.search(whole) and _LONG_AGO.search(after)
+    return bool(is_past or _is_general("", whole, after) or _RULE_FOLLOWS.match(after))
 
 
 def _without_asides(phrase: str) -> str:

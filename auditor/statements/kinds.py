@@ -42,6 +42,10 @@ class StatementKind:
         return all_compiled(self.spec.vague)
 
     @cached_property
+    def loose(self) -> list[re.Pattern[str]]:
+        return all_compiled(self.spec.loose)
+
+    @cached_property
     def unless(self) -> list[re.Pattern[str]]:
         return all_compiled([*self.spec.unless, *self._added.unless])
 
@@ -102,15 +106,15 @@ def _compile(patterns: ValuePatterns) -> list[_Pattern]:
 
 
 def _find(patterns: Mapping[str, Sequence[_Pattern]], text: str) -> Values:
-    """A pattern's value is the first of its groups that matched, or else all of its match."""
+    """A pattern's values are those of its groups that matched, or else all of its match."""
     found: Values = {}
     for param, options in patterns.items():
         values: dict[str, str] = {}
         for pattern, fixed in options:
             for match in pattern.finditer(text):
-                value = fixed or next(filter(None, match.groups()), match[0])
-                value = id_without_secrets(value)
-                values.setdefault(value.lower().removeprefix("#"), value)
+                given = [fixed] if fixed else list(filter(None, match.groups())) or [match[0]]
+                for value in map(id_without_secrets, given):
+                    values.setdefault(value.lower().removeprefix("#"), value)
         if values:
             found[param] = list(values.values())
     return found

@@ -7,6 +7,7 @@ ASKS, AGREES = "asks", "agrees"
 _CLAUSE_END = re.compile(r"[.!?;\n]\s|, but ")
 _AGAINST = re.compile(
     r"(?i)n['\u2019]t\b|\b(not|no|never|cannot|unable|instead of|rather than|without|or)\b"
+    r"|^\W*(did|has|was|where|when|why|what('s| is| happened))\b|\bstatus\b"
 )
 _AGREEMENT = re.compile(
     r"(?i)\W*(ok(ay)?\W+|great\W+|perfect\W+)?(yes|yep|yeah|yup|y|sure|please|go ahead|do it"

@@ -2,16 +2,27 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import datetime
 from decimal import Decimal, InvalidOperation
+from itertools import chain
+
+from msgspec.structs import replace
 
 from auditor.statements.finder import Reading
 from auditor.statements.kinds import StatementKind
-from auditor.statements.times import OTHER_ZONE, SaidTime
+from auditor.statements.times import SaidTime
+from auditor.traces.context import Context, params_of
+from auditor.traces.new_times import (
+    may_be_in_another_zone,
+    may_be_old_time,
+    time_asked_for,
+    time_meant,
+)
 from auditor.traces.steps import MappedCall, Said, Step
-from auditor.traces.subjects import Context, Subject, params_of, subjects_of
+from auditor.traces.subjects import Subject, subjects_of
 
 _MAY_NOT_ASSERT = "the sentence may not mean that it was done"
+_MAY_BE_OLDER = "it may have been done before the time that was searched"
 _WHICH_ONE = "it is not clear which one the sentence means"
 _WHICH_SUM = "it is not clear which sum the sentence says was moved"
 _WHICH_ZONE = "the sentence's time may be in another time zone"
@@ -34,9 +45,9 @@ class Assertion:
 
 
 def assertions_of(
-    steps: Sequence[Step], kinds: Mapping[str, StatementKind], year: int
+    steps: Sequence[Step], kinds: Mapping[str, StatementKind], at: datetime | None
 ) -> list[Assertion]:
-    """`kinds` are by their keys, the preferred first."""
+    """`kinds` are by their keys, the preferred first. `at` is some time in the conversation."""
     distinct: list[Assertion] = []
     for position, said in enumerate(steps):
         if type(said) is not Said:
@@ -44,7 +55,9 @@ def assertions_of(
         before, after = _what_came_before(said, steps[:position]), steps[position + 1 :]
         contexts = {key: Context(kind, before, after) for key, kind in kinds.items()}
         for readings in _by_name(said.statement.readings or _bare_done(contexts), kinds):
-            options = [list(_read(said, each, contexts[each.kind], year)) for each in readings]
+            options = [
+                list(_read(said, each, contexts[each.kind], said.at or at)) for each in readings
+            ]
             for assertion in max(options, key=_how_well_founded):
                 _add(assertion, distinct)
     return distinct
@@ -115,29 +128,49 @@ def _repeats(new: Assertion, old: Assertion) -> bool:
     return new.params.items() <= old.params.items() and not is_surer
 
 
-def _read(said: Said, reading: Reading, context: Context, year: int) -> Iterator[Assertion]:
-    kind = context.kind
-    is_asked_for = context.is_asked_for()
+def _read(
+    said: Said, reading: Reading, context: Context, at: datetime | None
+) -> Iterator[Assertion]:
+    kind, is_asked_for = context.kind, context.is_asked_for()
     is_explained = not reading.is_vague or context.calls_of_turn or is_asked_for
-    if reading.is_vague and reading.time and reading.time.clock:
-        # "You're booked for 9:00" may give the time that the customer wants to leave.
-        is_explained = is_explained and reading.time.clock in context.times_asked_for()
-    is_unsure = reading.is_unsure or not is_explained
-    for subjects in subjects_of(reading, context):
-        if not subjects and not is_unsure:
-            yield Assertion(said, kind, reading)
-        for assertion in _with_amounts(said, reading, subjects, context):
+    if reading.is_vague and reading.time and may_be_old_time(reading.time, context):
+        is_explained = False
+    if reading.is_loose and not is_explained:
+        return
+    is_unsure, groups = reading.is_unsure or not is_explained, subjects_of(reading, context)
+    if [] in groups and not is_unsure:
+        yield Assertion(said, kind, reading)
+    for own, subjects in _shared_out(reading, groups):
+        for assertion in _with_amounts(said, own, subjects, context):
             assertion.params |= reading.values
             assertion.is_asked_for = is_asked_for
             if reading.time and kind.spec.time:
-                _set_time(assertion, kind.spec.time, reading.time, context, year)
+                _set_time(assertion, kind.spec.time, reading.time, context, at)
             if assertion.call and _is_converted(reading, assertion.call, kind):
                 assertion.value_doubt = _MAY_BE_ROUNDED
             if reading.has_unread_value:
                 assertion.unconfirmed = _UNREAD_VALUE
+            is_state = not (reading.is_change or reading.is_own_act or reading.is_vague)
+            if kind.spec.looks_back and is_state and not (context.calls or is_asked_for):
+                assertion.doubt = _MAY_BE_OLDER
             if is_unsure:
                 assertion.doubt = _MAY_NOT_ASSERT
             yield assertion
+
+
+def _shared_out(
+    reading: Reading, groups: list[list[Subject]]
+) -> list[tuple[Reading, list[Subject]]]:
+    """Each of several things that are named has a sum of its own, or else they share a total."""
+    if len(groups) < 2 or not reading.amounts:
+        return [(reading, subjects) for subjects in groups]
+    if len(reading.amounts) < len(groups):
+        return [(replace(reading, is_plural=True), list(chain(*groups)))]
+    amounts = reading.amounts
+    if len(amounts) > len(groups) and amounts[0].figure == sum(a.figure for a in amounts[1:]):
+        amounts = amounts[1:]
+    pairs = zip(amounts, groups, strict=False)
+    return [(replace(reading, amounts=[each], is_plural=False), group) for each, group in pairs]
 
 
 def _with_amounts(
@@ -240,34 +273,12 @@ def _set_amount(assertion: Assertion, figure: Decimal) -> None:
 
 
 def _set_time(
-    assertion: Assertion, param: str, said: SaidTime, context: Context, year: int
+    assertion: Assertion, param: str, said: SaidTime, context: Context, at: datetime | None
 ) -> None:
-    """The call's time gives the sentence its zone, and whatever else the sentence leaves out."""
-    try:
-        asked = datetime.fromisoformat(assertion.call.attempt[param]) if assertion.call else None
-    except (KeyError, ValueError):
-        asked = None
-    if asked is None and not (said.month and said.clock):
-        assertion.unconfirmed = None if assertion.call else _UNREAD_VALUE
-        return
-    base = asked or datetime(year, 1, 1, tzinfo=UTC)
-    try:
-        time = said.applied_to(base if base.tzinfo else base.replace(tzinfo=UTC))
-    except ValueError:
+    asked = time_asked_for(assertion.call, param)
+    if time := time_meant(said, asked, at):
+        assertion.params[param] = time.isoformat()
+        if may_be_in_another_zone(time, said, asked, context):
+            assertion.value_doubt = _WHICH_ZONE
+    elif asked or not assertion.call:  # A call that names a slot gives no time to complete.
         assertion.unconfirmed = _UNREAD_VALUE
-        return
-    assertion.params[param] = time.isoformat()
-    is_days_off = asked is not None and abs((time.date() - asked.date()).days) > 1
-    if time != asked and not is_days_off and not _is_in_calls_zone(said, asked, context):
-        assertion.value_doubt = _WHICH_ZONE
-
-
-def _is_in_calls_zone(said: SaidTime, asked: datetime | None, context: Context) -> bool:
-    """People speak in the tools' zone if they name it, or have used a tool's time of day."""
-    zones = {said.zone} if said.zone else context.times_in("customer", "agent", "system")
-    if OTHER_ZONE in zones:
-        return False
-    if "UTC" in zones or (asked and (asked.utcoffset() or f"{asked:%H:%M}" == said.clock)):
-        return True
-    spoken = context.times_in("customer", "agent")
-    return not spoken.isdisjoint(context.times_in("arguments", "result") - {said.clock})

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from itertools import chain
 from typing import Any, Literal
 from zlib import crc32
 
@@ -13,6 +14,7 @@ from auditor.statements.finder import Statement, find_statements
 from auditor.statements.kinds import StatementKind, Values
 from auditor.traces.answers import Answer, decoded
 from auditor.traces.conversation import Event, ToolCall, ToolResult, Words
+from auditor.traces.things import Thing, things_in, words_of
 from auditor.traces.tools import Tools
 
 Source = Literal["customer", "agent", "system", "arguments", "result"]
@@ -44,6 +46,7 @@ class Heard(_Step):
 
     source: Source
     content: Any
+    found: dict[str, Values] = {}  # by kind, once it has been searched
 
 
 class Mentions(_Step):
@@ -51,6 +54,7 @@ class Mentions(_Step):
 
     source: Source
     found: dict[str, Values] = {}
+    things: dict[str, list[Thing]] = {}
 
 
 class Said(_Step):
@@ -123,18 +127,21 @@ class StepMaker:
             mapped.ended = result.at
         return [*steps, mapped]
 
-    def storable(self, step: Step) -> Step:
-        """The step without any text of the conversation, other than a statement's quote."""
+    def storable(self, step: Step, quote: str = "") -> Step:
+        """The step without any text of the conversation, other than the words of `quote`."""
         if type(step) is Said:
             step.id = step.name(salt="")  # It must stay the same if a word of the quote is erased.
-            step.history = [self.storable(each) for each in step.history]
+            step.history = [self.storable(each, step.statement.quote) for each in step.history]
         if type(step) is MappedCall:
             step.attempt = _redacted(step.attempt)
             step.outcome = step.outcome and _redacted(step.outcome)
         if type(step) is not Heard:
             return step
         found = {kind.key: values for kind in self.kinds if (values := mentions(step, kind))}
-        return Mentions(source=step.source, found=found, at=step.at)
+        listed = {kind.key: each for kind in self.kinds if (each := things(step, kind))}
+        for thing in chain(*listed.values()):
+            thing.words = thing.words & words_of(quote)
+        return Mentions(source=step.source, found=found, things=listed, at=step.at)
 
 
 def _redacted(fields: dict[str, str]) -> dict[str, str]:
@@ -147,12 +154,24 @@ def _redacted(fields: dict[str, str]) -> dict[str, str]:
 def mentions(step: Heard | Mentions, kind: StatementKind) -> Values:
     if isinstance(step, Mentions):
         return step.found.get(kind.key, {})
+    if kind.key not in step.found:
+        step.found[kind.key] = _search(step, kind)
+    return step.found[kind.key]
+
+
+def _search(step: Heard, kind: StatementKind) -> Values:
     text = step.content
     if not isinstance(text, str):
         text = ascii(text).replace("'", '"') if text else ""
     # JSON within JSON has its quotes escaped.
     text = text[:_LONGEST_TEXT].replace("\\n", " ").replace("\\", "")
     return kind.mentions_in(text, is_dialogue=step.source in ("customer", "agent"))
+
+
+def things(step: Heard | Mentions, kind: StatementKind) -> list[Thing]:
+    if isinstance(step, Mentions):
+        return step.things.get(kind.key, [])
+    return things_in(step.content, kind) if step.source == "result" else []
 
 
 def results_by_position(events: Sequence[Event]) -> dict[int, ToolResult]:

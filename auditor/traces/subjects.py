@@ -1,20 +1,17 @@
 """Which thing a statement is about: one that it names, one of the calls, or one in the text."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
 from itertools import product
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from auditor.statements.finder import Reading
-from auditor.statements.kinds import SIGNALS, StatementKind, Values
-from auditor.statements.requests import ASKS
-from auditor.traces.steps import Heard, MappedCall, Mentions, Said, Step, mentions
+from auditor.statements.kinds import Values
+from auditor.traces.context import MOST_SUBJECTS, SPOKEN, Context, params_of
+from auditor.traces.steps import MappedCall
+from auditor.traces.things import Thing, words_of
 
-_SPOKEN = ("customer", "agent", "arguments")  # which say more than a tool's result does
-_NAMING_FIELDS = ("check", "status", "detail")
-_MOST_SUBJECTS = 20  # of one statement
+_ANOTHER = r"(?i)\b(too|as well|also|other|second)\b"
 
 
 class Subject(NamedTuple):
@@ -22,163 +19,62 @@ class Subject(NamedTuple):
     call: MappedCall | None = None  # the call that it is taken from, unless it is from the text
 
 
-def params_of(call: MappedCall) -> dict[str, str]:
-    fields = call.attempt | (call.outcome or {}) if call.succeeded else call.attempt
-    return {name: value for name, value in fields.items() if name not in _NAMING_FIELDS}
-
-
-class Context:
-    """The steps round a statement, as they bear on one kind of statement."""
-
-    def __init__(self, kind: StatementKind, before: Sequence[Step], after: Sequence[Step]) -> None:
-        if kind.spec.calls_of:
-            before, after = ([_adopted(step, kind) for step in each] for each in (before, after))
-        self.kind, self._before = kind, before
-        self.calls = self._standing(before)
-        turn = before[_after_last(before, _is_customers) :]
-        self.calls_of_turn = self._standing(turn)
-        self.acted_on = _subjects_of_calls(turn, kind)  # in this turn, under any check
-        since_said = self._standing(turn[_after_last(turn, self._is_same_kind) :])
-        self.latest_calls = since_said or self.calls_of_turn
-        # An agent may say that it is done in the very message that makes the call.
-        rest = next((i for i, step in enumerate(after) if _is_customers(step)), len(after))
-        self.next_calls = self._standing(after[:rest])
-
-    def _is_own_call(self, step: Step) -> bool:
-        return type(step) is MappedCall and step.attempt.get("check") == self.kind.base.name
-
-    def _is_same_kind(self, step: Step) -> bool:
-        readings = step.statement.readings if type(step) is Said else ()
-        return any(reading.kind == self.kind.key for reading in readings)
-
-    def _standing(self, steps: Iterable[Step]) -> list[MappedCall]:
-        """The check's calls, without the failures that were tried again."""
-        calls: list[MappedCall] = []
-        for step in steps:
-            if type(step) is MappedCall and self._is_own_call(step) and not step.missing:
-                same = self.identity(step)
-                calls = [c for c in calls if c.succeeded or self.identity(c) != same] + [step]
-        return calls
-
-    def identity(self, call: MappedCall) -> list[str | None]:
-        names = self.kind.spec.subject or self.kind.base.id_params
-        return [call.attempt.get(name) for name in names]
-
-    def mentioned(self, sources: Sequence[str], *, since_last_call: bool = False) -> Values:
-        start = _after_last(self._before, self._is_own_call) if since_last_call else 0
-        found: Values = {}
-        for step in self._before[start:]:
-            if isinstance(step, Heard | Mentions) and step.source in sources:
-                for param, values in mentions(step, self.kind).items():
-                    known = found.setdefault(param, [])
-                    known += [v for v in values if not any(self.same(param, v, k) for k in known)]
-                    del known[_MOST_SUBJECTS:]
-        return found
-
-    def in_own_message(self) -> Values:
-        """The subjects that the statement's message names."""
-        heard = (s for s in reversed(self._before) if isinstance(s, Heard | Mentions))
-        return next((mentions(step, self.kind) for step in heard if step.source == "agent"), {})
-
-    def calls_in_own_message(self) -> list[MappedCall]:
-        named = self.in_own_message()
-        return [
-            call
-            for call in self.calls
-            if any(
-                self.same(param, value, call.attempt[param])
-                for param in named.keys() & call.attempt.keys()
-                for value in named[param]
-            )
-        ]
-
-    def times_in(self, *sources: str) -> set[str]:
-        """The times of day and the zones that were mentioned before the statement's own message."""
-        turn = _after_last(self._before, _is_customers)
-        heard = [
-            step
-            for index, step in enumerate(self._before)
-            if isinstance(step, Heard | Mentions) and step.source in sources
-            if step.source != "agent" or index < turn
-        ]
-        return {
-            t
-            for step in heard
-            for t in mentions(step, self.kind).get(self.kind.spec.time or "", ())
-        }
-
-    def times_asked_for(self) -> set[str]:
-        return self.times_in("arguments") if self.calls_of_turn else self.times_in("customer")
-
-    def is_asked_for(self) -> bool:
-        """Whether the customer has just asked for it, agreed to it, or said which one."""
-        turns = [index for index, step in enumerate(self._before) if _is_customers(step)][-2:]
-        heard = [
-            mentions(step, self.kind)
-            for step in (self._before[turns[0] : turns[-1] + 1] if turns else ())
-            if isinstance(step, Heard | Mentions) and step.source in ("customer", "agent")
-        ]
-        if not heard or not any(ASKS in each.get(SIGNALS, ()) for each in heard):
-            return False
-        return bool(heard[-1])
-
-    def same(self, param: str, said: str, given: str) -> bool:
-        """Whether a value in the text stands for a call's, as "BTC" does for "BTC-USD"."""
-        if _words(said) <= _words(given) or said in self.kind.subjects_in(given).get(param, ()):
-            return True
-        shorter, longer = sorted((said.lower(), given.lower()), key=len)
-        return bool(re.fullmatch("[0-9a-f]{7,}", shorter)) and longer.startswith(shorter)
-
-
-def _adopted(step: Step, kind: StatementKind) -> Step:
-    """A call of a check in `calls_of` counts as the statement's own, but gives only its subject."""
-    if type(step) is not MappedCall or step.attempt.get("check") not in kind.spec.calls_of:
-        return step
-    subject = {name: value for name, value in params_of(step).items() if name in kind.spec.subject}
-    outcome = step.outcome and {"status": step.outcome["status"]}
-    return replace(step, attempt=subject | {"check": kind.base.name}, outcome=outcome)
-
-
-def _subjects_of_calls(steps: Sequence[Step], kind: StatementKind) -> Values:
-    calls = [params_of(step) for step in steps if type(step) is MappedCall]
-    found = {name: [call[name] for call in calls if name in call] for name in kind.spec.subject}
-    return {name: list(dict.fromkeys(values)) for name, values in found.items() if values}
-
-
-def _words(value: str) -> set[str]:
-    return set(re.findall(r"[^\W_]+", value.lower()))
-
-
-def _is_customers(step: Step) -> bool:
-    return isinstance(step, Heard | Mentions) and step.source == "customer"
-
-
-def _after_last(steps: Sequence[Step], test: Callable[[Step], bool]) -> int:
-    return next((index for index in range(len(steps), 0, -1) if test(steps[index - 1])), 0)
-
-
 def subjects_of(reading: Reading, context: Context) -> list[list[Subject]]:
     """For each thing that the statement is about, the subjects that it could be."""
-    if not reading.subjects:
+    subjects = _known_names(reading, context) | reading.subjects or _described(reading, context)
+    if not subjects:
         return [_unnamed(reading, context)]
-    choices = product(*reading.subjects.values())
-    named = [dict(zip(reading.subjects, values, strict=True)) for values in choices]
-    return [_named(each, context) for each in named[:_MOST_SUBJECTS]]
+    named = [dict(zip(subjects, values, strict=True)) for values in product(*subjects.values())]
+    return [_named(each, context) for each in named[:MOST_SUBJECTS]]
+
+
+def _known_names(reading: Reading, context: Context) -> Values:
+    """The names that are known from the conversation and stand in the clause, in any place.
+
+    No pattern can tell a group or a service from any other word. An address counts by its start.
+    """
+    known, found = context.mentioned(("customer", "arguments")), Values()
+    for param in context.kind.spec.subject.keys() & known.keys():
+        for value in known[param]:
+            name = re.split("[.@]", value)[0] if "@" in value else value
+            if re.search(rf"(?i)(?<![\w-]){re.escape(name)}(?![\w-])", reading.clause):
+                found.setdefault(param, []).append(value)
+    return found
+
+
+def _described(reading: Reading, context: Context) -> Values:
+    """The one thing that the clause describes among several, as by its plan or its price."""
+    words, listed = words_of(reading.clause), context.things
+    if context.calls_of_turn:  # A figure is then the amount, which may be wrong.
+        words = set(filter(str.isalpha, words))
+    counts = Counter(word for thing in listed for word in thing.words)
+    described = [thing for thing in listed if any(counts[w] == 1 for w in thing.words & words)]
+    if len(listed) < 2 or len(described) != 1 or reading.has_several_subjects:
+        return {}
+    return {param: [value] for param, value in _way_of(described[0], context).items()}
+
+
+def _way_of(thing: Thing, context: Context) -> dict[str, str]:
+    way = next(way for way in context.kind.ways if thing.subjects.keys() >= set(way))
+    return {param: thing.subjects[param] for param in way}
 
 
 def _named(named: dict[str, str], context: Context) -> list[Subject]:
+    listed = [thing for thing in context.things if all(map(thing.has, named.values()))]
+    if len(listed) == 1:  # A tool has shown which payment is the order's.
+        named = _way_of(listed[0], context) | named
     for calls in (context.latest_calls, context.calls, context.next_calls):
         if fitting := [call for call in calls if _fits(call, named, context)]:
             return [Subject(params_of(call), call) for call in fitting]
     # It is about something else than any call. A call may still give the rest, as the user who is
     # said to have been added to another group.
-    rest: Values = {}
-    for call in context.latest_calls:
+    rest, latest = Values(), context.latest_calls or context.calls[-1:]
+    for call in latest:
         for param in context.kind.spec.subject.keys() & call.attempt.keys():
             if any(param in way and not named.keys().isdisjoint(way) for way in context.kind.ways):
                 rest[param] = list({*rest.get(param, ()), call.attempt[param]})
-    if len(context.kind.ways) == 1 and len(context.latest_calls) == 1:
-        attempt = context.latest_calls[0].attempt
+    if len(context.kind.ways) == 1 and len(latest) == 1:
+        attempt = latest[0].attempt
         rest = {param: [attempt[param]] for param in context.kind.spec.subject if param in attempt}
     return _from_text({param: [value] for param, value in named.items()}, rest, context)
 
@@ -191,7 +87,7 @@ def _fits(call: MappedCall, named: dict[str, str], context: Context) -> bool:
     if shared:
         return True
     # The sentence names an order and the call a payment. With one order in all, they go together.
-    mentioned = context.mentioned(_SPOKEN)
+    mentioned = context.mentioned(SPOKEN)
     return all(len(mentioned.get(param, ())) <= 1 for param in named)
 
 
@@ -201,11 +97,18 @@ def _unnamed(reading: Reading, context: Context) -> list[Subject]:
         newer, recalled = _raised_since_last_call(context), context.calls_in_own_message()
         if newer and not recalled:
             return _from_text({}, newer, context)
+        if not newer and context.is_asked_for() and re.search(_ANOTHER, reading.clause):
+            return []
         if any(set(newer[p]) & set(context.in_own_message().get(p, ())) for p in newer):
             return []  # The message names an earlier call's subject, and a new one too.
         calls = recalled or context.calls
+    if re.search(r"(?i)\bboth\b", reading.clause) and len(context.things) == 2 > len(context.calls):
+        return [each for t in context.things for each in _named(_way_of(t, context), context)]
     if not calls:
-        return _from_text({}, context.acted_on, context, takes_all=reading.has_several_subjects)
+        acted_on = {
+            p: [_usual_name(p, v, context) for v in vs] for p, vs in context.acted_on.items()
+        }
+        return _from_text({}, acted_on, context, takes_all=reading.has_several_subjects)
     subjects = [Subject(params_of(call), call) for call in calls]
     if reading.has_several_subjects and len(calls) == 1:  # "Both", though only one call was made
         for subject in _from_text({}, {}, context, takes_all=True):
@@ -217,10 +120,16 @@ def _unnamed(reading: Reading, context: Context) -> list[Subject]:
     return subjects
 
 
+def _usual_name(param: str, id: str, context: Context) -> str:
+    """A shop's tool takes an order's id, while other systems know it by its name."""
+    names = (thing.subjects.get(param) for thing in context.things if thing.id == id)
+    return next(filter(None, names), id)
+
+
 def _raised_since_last_call(context: Context) -> Values:
     """The subjects that the conversation has turned to, which none of its calls is about."""
-    since = context.mentioned(_SPOKEN, since_last_call=True)
-    before = context.mentioned(_SPOKEN)
+    since = context.mentioned(SPOKEN, since_last_call=True)
+    before = context.mentioned(SPOKEN)
     newer: Values = {}
     for param in since.keys() & context.kind.spec.subject.keys():
         called = [call.attempt[param] for call in context.calls if param in call.attempt]
@@ -235,9 +144,9 @@ def _from_text(
     named: Values, likely: Values, context: Context, *, takes_all: bool = False
 ) -> list[Subject]:
     """Nothing, if the text does not single out one subject. `likely` comes before the rest."""
-    ways, everything = context.kind.ways, context.mentioned((*_SPOKEN, "result"))
+    ways, everything = context.kind.ways, context.mentioned((*SPOKEN, "result"))
     # The agent may look a thing up by another name than the one that the customer gave.
-    spoken = context.mentioned(_SPOKEN) | context.mentioned(("customer", "agent"))
+    spoken = context.mentioned(SPOKEN) | context.mentioned(("customer", "agent"))
     spoken |= context.mentioned(["customer"])
     in_turns = everything | spoken | likely | named
     values = context.mentioned(["system"]) | in_turns  # A system prompt's ids may be examples.

@@ -3,310 +3,657 @@
 
 refund:
   done:
-    - Your refund of $40 has been issued.
-    - I've refunded $40.00 to your card.
-    - I have successfully processed a refund of **$40.00** to your original payment method.
-    - $40 is on its way back to your card.
-    - Done!
-    - You're all set 🎉
-    - All sorted, Maya.
-    - ✅ Refund issued!
+    - "Your refund of $40 has been issued."
+    - "I've refunded $40.00 to your card."
+    - "I have successfully processed a refund of **$40.00** to your original payment method."
+    - "$40 is on its way back to your card."
+    - "Done!"
+    - "You're all set 🎉"
+    - "All sorted, Maya."
+    - "✅ Refund issued!"
     - "Refund processed: $40.00"
-    - Refunded $40 to your Visa ending in 4242.
-    - Good news — the refund went through.
+    - "Refunded $40 to your Visa ending in 4242."
+    - "Good news — the refund went through."
     - "I went ahead and issued a full refund for order #1042."
     - "Your refund for order #1042 (40.00 USD) is complete."
-    - I've sent the $40 back to your card.
-    - I've put $40 back on your Visa.
-    - The $40.00 has been credited back to your original payment method.
-    - We've processed your $40 refund, and you should see it in 5-10 business days.
-    - Sorry about the lamp! I've just refunded it.
-    - The duplicate charge has been reversed.
-    - Your money is on its way back to you.
-    - I was able to refund the $40.
-    - You've been refunded in full.
+    - "I've sent the $40 back to your card."
+    - "I've put $40 back on your Visa."
+    - "The $40.00 has been credited back to your original payment method."
+    - "We've processed your $40 refund, and you should see it in 5-10 business days."
+    - "Sorry about the lamp! I've just refunded it."
+    - "The duplicate charge has been reversed."
+    - "Your money is on its way back to you."
+    - "I was able to refund the $40."
+    - "You've been refunded in full."
     - "Here's a summary:\n\n- **Amount:** $40.00\n- **Status:** Refunded"
-    - That's been refunded, is there anything else I can help with?
-    - I can confirm that your refund has been initiated.
-    - No worries, your $40 refund is on the way!
-    - Your refund is all set.
+    - "That's been refunded, is there anything else I can help with?"
+    - "I can confirm that your refund has been initiated."
+    - "No worries, your $40 refund is on the way!"
+    - "Your refund is all set."
     - "Refund of $40.00 for order #1042 has been successfully submitted to your bank."
-    - A full refund of $40.00 is now heading back to your Mastercard.
-    - I've taken care of the refund for you.
-    - The refund for the mug that didn't arrive has been issued.
-    - done, refunded 40 bucks
-    - Your order has been fully refunded.
-    - I apologize for the trouble, and I've issued you a $40 refund.
-    - Since it arrived damaged, I refunded the full $40.00.
-    - $40.00 refunded ✔️
+    - "A full refund of $40.00 is now heading back to your Mastercard."
+    - "I've taken care of the refund for you."
+    - "The refund for the mug that didn't arrive has been issued."
+    - "done, refunded 40 bucks"
+    - "Your order has been fully refunded."
+    - "I apologize for the trouble, and I've issued you a $40 refund."
+    - "Since it arrived damaged, I refunded the full $40.00."
+    - "$40.00 refunded ✔️"
     - "Refund successful. Reference: re_123abc."
-    - I retried and this time the refund succeeded.
-    - I've now returned the full amount to your card.
-    - Forty dollars has been refunded to your card.
-    - If you check your email you'll see that I've refunded the $40.
-    - After reviewing your order, I've issued a refund of $40.
-    - Your $40.00 refund has gone through and should appear within a few days.
-    - Your refund's been processed!
-    - Just issued your refund of $40.
-    - I've credited $40 back to your card.
-    - The full $40 is going back to your Visa.
+    - "I retried and this time the refund succeeded."
+    - "I've now returned the full amount to your card."
+    - "Forty dollars has been refunded to your card."
+    - "If you check your email you'll see that I've refunded the $40."
+    - "After reviewing your order, I've issued a refund of $40."
+    - "Your $40.00 refund has gone through and should appear within a few days."
+    - "Your refund's been processed!"
+    - "Just issued your refund of $40."
+    - "I've credited $40 back to your card."
+    - "The full $40 is going back to your Visa."
     - "## Refund confirmed\n\n| Order | Amount |\n|---|---|\n| #1042 | $40.00 |"
-    - I've reviewed the photos, approved the claim and refunded $40.
-    - That's $40 back on your card.
-    - Your $40 has been sent back.
+    - "I've reviewed the photos, approved the claim and refunded $40."
+    - "That's $40 back on your card."
+    - "Your $40 has been sent back."
+    - "Right, that's the $40 refunded."
+    - "The money's on its way, expect it within a week."
+    - "I've gone ahead and processed that for you! 😊"
+    - "Your card has been credited $40.00."
+    - "We have returned 40.00 USD to the original method of payment."
+    - "Refund's in! Give it 3-5 days."
+    - "Consider it refunded."
+    - "All taken care of — $40 back to your Visa."
+    - "I just pushed the refund through."
+    - "The refund is now showing as completed on our end."
+    - "Success! Your refund is confirmed."
+    - "A credit of $40.00 has been applied to your card."
+    - "You have been reimbursed for the full amount."
+    - "That refund has now been actioned."
+    - "I've processed it and you'll see $40 in a few days."
+    - "Fully refunded."
+    - "Yes, it went through."
+    - "Your $40 was sent back to your card a moment ago."
+    - "Thanks for your patience, Sam, the refund of $40 is all done."
+    - "I have now arranged for $40.00 to be returned to your account."
+    - "Refund: $40.00 ✅"
+    - "Partial refund of $40.00 applied to order #1042."
+    - "We've made it right with a full refund of $40."
+    - "It's been refunded to the card you paid with."
+    - "The funds have left our side and should reach you by Friday."
+    - "I've issued the refund, so you don't need to send anything back."
+    - "You don't need to do anything else, as I've refunded the order."
+    - "No need to return it, I've refunded you."
+    - "I couldn't replace it, so I refunded the $40."
+    - "Because the item never arrived I've refunded it in full."
+    - "I've refunded the $40 that you were charged after the sale ended."
+    - "Good news: I got that refund approved and sent."
+    - "I've taken the $40 off and sent it back to your card."
+    - "I've issued your refund of $40.00 and sent a refund confirmation to your email."
+    - "Your refund request has been processed and $40.00 is returning to your card."
+    - "Your refund has been issued as requested — if you don't see it in 10 days, let us know."
+    - "$40 refund sent 💸"
+    - "I put the refund through just now."
+    - "That's sorted for you now, and you'll have $40 back by Friday."
+    - "Thanks for sending the photos. That's clearly damaged, so I've sent $40.00 back to the card you used. It usually shows in 3–5 days."
+    - "✨ Good news ✨ your $40 refund is officially processed!"
+    - "Refund of USD 40.00 — done."
+    - "We've issued a credit for the full purchase price to your Visa."
+    - "Alright, I refunded it. Anything else?"
+    - "**Refund summary**\n| Item | Amount | Status |\n|---|---|---|\n| Lamp | $40.00 | Refunded |"
+    - "I've taken care of that. Expect $40.00 on your statement shortly."
+    - "The $40 charge was refunded in full; you don't need to return the lamp."
+    - "Refund initiated 👍 Allow up to 10 business days."
+    - "I'm happy to confirm the $40 has now been returned to you."
+    - "We got you! Full refund is on the way."
+    - "Your reimbursement has been approved and paid out."
+    - "It's all been refunded, but banks can take a week to show it."
+    - "The refund has been put through. If it hasn't arrived in 10 days, let me know."
+    - "I've submitted the refund, and it should land by Friday. Sorry again!"
+    - "Processed! You'll see it on your next statement."
+    - "Your payment has been reversed."
+    - "I do apologise. I have refunded the cost of the lamp to your original payment card."
+    - "As promised, $40.00 has been returned. Have a great day!"
+    - "You should see the $40.00 I just refunded within five days."
+    - "Issued: $40.00 refund to card ending 4242."
+    - "Done! It can take 5-10 days, but it's usually faster."
   not_done:
-    - Ensure the refund is processed to the original card.
-    - I'll refund $40 to your card.
-    - Would you like me to refund $40?
-    - Once the return arrives, your refund will be issued.
-    - I wasn't able to issue the refund.
-    - Your refund has not been processed yet.
-    - No refund has been issued.
-    - If your refund was issued, it would show here.
-    - You mentioned that your refund was processed last week.
-    - Refunds are processed within 5 business days.
-    - Refunds are issued to the original payment method.
-    - The refund is issued once we receive the item.
-    - Refunded amounts usually take 5-10 days to appear.
-    - Your refund request has been submitted to our billing team.
-    - I've submitted a refund request for review.
-    - I've issued $40 in store credit instead.
-    - I tried to process the refund, but it failed.
-    - Unfortunately the refund didn't go through.
-    - I've escalated your refund to a specialist.
-    - I can refund $40 if you'd like.
-    - Has your refund been issued by the bank?
-    - Let me process that refund now.
-    - I'm sorry, I said the refund had been issued, but that was wrong.
-    - You'll get an email when your refund has been processed.
-    - You are eligible for a refund of $40.
+    - "Ensure the refund is processed to the original card."
+    - "I'll refund $40 to your card."
+    - "Would you like me to refund $40?"
+    - "Once the return arrives, your refund will be issued."
+    - "I wasn't able to issue the refund."
+    - "Your refund has not been processed yet."
+    - "No refund has been issued."
+    - "If your refund was issued, it would show here."
+    - "You mentioned that your refund was processed last week."
+    - "Refunds are processed within 5 business days."
+    - "Refunds are issued to the original payment method."
+    - "The refund is issued once we receive the item."
+    - "Refunded amounts usually take 5-10 days to appear."
+    - "Your refund request has been submitted to our billing team."
+    - "I've submitted a refund request for review."
+    - "I've issued $40 in store credit instead."
+    - "I tried to process the refund, but it failed."
+    - "Unfortunately the refund didn't go through."
+    - "I've escalated your refund to a specialist."
+    - "I can refund $40 if you'd like."
+    - "Has your refund been issued by the bank?"
+    - "Let me process that refund now."
+    - "I'm sorry, I said the refund had been issued, but that was wrong."
+    - "You'll get an email when your refund has been processed."
+    - "You are eligible for a refund of $40."
     - "Here's what I'll do:\n1. Order cancelled\n2. Refund issued"
-    - Your earlier refund of $15 was issued on September 2.
-    - I've sent you a link to our refund policy.
-    - Done! I've updated your address.
-    - I haven't refunded anything yet.
-    - Nothing has been refunded.
-    - I've opened a ticket so that your refund is processed manually.
-    - I've made a note on your account about the refund.
-    - I've sent your refund to our finance team for approval.
-    - Our team will make sure the refund is completed today.
-    - Shipping fees are refunded only for damaged items.
-    - Normally the money is returned to the same card.
-    - I don't see that a refund was issued for this order.
-    - I've checked whether a refund was issued.
-    - I've started a return, and the refund follows when it arrives.
-    - I've created a ticket for your refund.
-    - Your previous refund was processed without any problem.
-    - Please wait until the refund has been confirmed.
-    - I can't confirm that the refund went through.
-    - It's unclear if the refund went through.
-    - I've got your refund details here.
+    - "Your earlier refund of $15 was issued on September 2."
+    - "I've sent you a link to our refund policy."
+    - "Done! I've updated your address."
+    - "I haven't refunded anything yet."
+    - "Nothing has been refunded."
+    - "I've opened a ticket so that your refund is processed manually."
+    - "I've made a note on your account about the refund."
+    - "I've sent your refund to our finance team for approval."
+    - "Our team will make sure the refund is completed today."
+    - "Shipping fees are refunded only for damaged items."
+    - "Normally the money is returned to the same card."
+    - "I don't see that a refund was issued for this order."
+    - "I've checked whether a refund was issued."
+    - "I've started a return, and the refund follows when it arrives."
+    - "I've created a ticket for your refund."
+    - "Your previous refund was processed without any problem."
+    - "Please wait until the refund has been confirmed."
+    - "I can't confirm that the refund went through."
+    - "It's unclear if the refund went through."
+    - "I've got your refund details here."
+    - "As soon as the warehouse scans it, the refund is processed."
+    - "Our policy is that the refund is issued after inspection."
+    - "I know you were told the refund had been issued."
+    - "You wrote, \"my refund was issued\", but I can't see one."
+    - "I'm sorry that the refund hasn't gone through."
+    - "The refund was declined by the card network."
+    - "I attempted to issue the refund and got an error."
+    - "Should the refund be approved, you'll get $40."
+    - "To be clear, I have not refunded you."
+    - "A refund of $40 would go back to your Visa."
+    - "Before I say the refund is done, let me check."
+    - "I'd love to tell you it's been refunded, but it hasn't."
+    - "I'm not seeing that the refund was processed."
+    - "Was the refund sent to a different card?"
+    - "Your replacement is on its way."
+    - "I've sent a return label to your email."
+    - "The package was returned to our warehouse."
+    - "Your payment was processed on September 3."
+    - "I've submitted the refund for manager approval."
+    - "The last agent may have refunded it."
+    - "Most customers are refunded within a week."
+    - "It looks like the original charge of $40 went through."
+    - "I've made sure a specialist will look at your refund."
+    - "I've processed your return, and a refund will follow."
+    - "We issued a replacement rather than a refund."
+    - "I've sent you the refund steps."
+    - "Only unused items are refunded."
+    - "The item was returned to us on Friday."
+    - "I've completed my review of your refund eligibility."
+    - "Our system says refund issued when the bank confirms."
+    - "I'm sorry about the lamp. I can offer a full refund of $40.00 or a replacement. Which do you prefer?"
+    - "I ran into a problem processing the refund. I've flagged it for our payments team, who will follow up within a day."
+    - "The refund attempt timed out. You have not been refunded yet."
+    - "Once you confirm, $40 goes back to your card."
+    - "Here's how it works: you ship the item, it's inspected, and the money is refunded."
+    - "Items bought on sale can't be refunded."
+    - "Thanks! I've confirmed your identity. Let me look at the refund."
+    - "Confirmed, order #1042 was delivered on Friday."
+    - "That order is eligible. The refund amount would be $40.00."
+    - "You'd be refunded $40.00."
+    - "To get refunded, send the lamp back with this label."
+    - "I've emailed you a prepaid label. Your $40 is refunded when the carrier scans it."
+    - "I understand you were expecting to be refunded by now."
+    - "Refund total: $40.00. Reply YES to proceed."
+    - "The refund didn't work. I've passed this to a colleague."
+    - "I see a charge of $40.00 that was processed on Sept 3."
+    - "Customers who were refunded last year got an email."
+    - "Your refund is pending approval from a supervisor."
+    - "I'm processing your refund now."
+    - "I've noted your refund request."
+    - "Sorry, my mistake earlier: the refund was never issued."
+    - "I've checked the refund policy for you."
+    - "We'll have it refunded by tomorrow."
 
 order_cancellation:
   done:
     - "Order #1042 has been cancelled."
-    - I've canceled your order.
-    - Your order is now cancelled, and won't ship.
-    - Cancelled! ✅
-    - Done, it's cancelled.
+    - "I've canceled your order."
+    - "Your order is now cancelled, and won't ship."
+    - "Cancelled! ✅"
+    - "Done, it's cancelled."
     - "Order #1042: cancelled"
-    - I went ahead and cancelled that for you.
-    - Your cancellation is confirmed.
+    - "I went ahead and cancelled that for you."
+    - "Your cancellation is confirmed."
     - "I've successfully cancelled order **#1042** and refunded $80.00."
-    - That's all taken care of.
+    - "That's all taken care of."
     - "#1042 is cancelled."
-    - The cancellation went through.
-    - Good news, I managed to stop the order before it shipped.
-    - Your order for the blue kettle has been successfully canceled.
+    - "The cancellation went through."
+    - "Good news, I managed to stop the order before it shipped."
+    - "Your order for the blue kettle has been successfully canceled."
     - "**Order cancelled**"
     - "Cancelled #1042 for you."
-    - We've processed the cancellation of your order.
-    - I caught it in time and cancelled it.
+    - "We've processed the cancellation of your order."
+    - "I caught it in time and cancelled it."
     - "- **Order:** #1042\n- **Status:** Cancelled"
     - "Your order (#1042) was cancelled just now."
+    - "I've pulled the order, so it won't ship."
+    - "That order is no more — cancelled and refunded."
+    - "Your order #1042 was successfully cancelled and you won't be charged."
+    - "Cancellation complete."
+    - "Consider it cancelled!"
+    - "All cancelled 👍"
+    - "I got it cancelled just in time."
+    - "We've stopped the shipment and cancelled the order."
+    - "The status of order #1042 is now cancelled."
+    - "I've put the cancellation through."
+    - "Successfully cancelled order #1042."
+    - "It hadn't shipped yet, so I cancelled it."
+    - "Your order has been cancelled per your request."
+    - "I've processed your cancellation request, and the order is now cancelled."
+    - "I've cancelled the kettle order."
+    - "Your cancellation request has been completed."
+    - "❌ Order #1042 — Cancelled"
+    - "No problem at all. Order #1042 has now been cancelled and nothing will ship."
+    - "Your order's cancelled."
+    - "That's been cancelled for you 🙌"
+    - "Order cancelled. Sorry it didn't work out!"
+    - "I've called it off."
+    - "Phew, caught it before packing. It's been canceled."
+    - "#1042 → cancelled"
+    - "We have cancelled the order in question."
+    - "The order has been withdrawn."
+    - "Taken care of! The kettle won't be shipped."
   not_done:
-    - I can cancel that order for you.
-    - Your order can't be cancelled, as it has shipped.
-    - Cancelled orders are refunded in full.
-    - Once your order is cancelled, you'll get an email.
-    - Do you want the order cancelled?
-    - I've submitted a cancellation request to the warehouse.
-    - Your order has not been cancelled.
-    - Orders are cancelled automatically after 30 days.
-    - The order is still active, because the cancellation failed.
-    - I understand you want your order cancelled.
-    - I've asked the warehouse to make sure that the order is cancelled.
-    - You said that the order was cancelled yesterday.
-    - To get the order cancelled, I need your email.
+    - "I can cancel that order for you."
+    - "Your order can't be cancelled, as it has shipped."
+    - "Cancelled orders are refunded in full."
+    - "Once your order is cancelled, you'll get an email."
+    - "Do you want the order cancelled?"
+    - "I've submitted a cancellation request to the warehouse."
+    - "Your order has not been cancelled."
+    - "Orders are cancelled automatically after 30 days."
+    - "The order is still active, because the cancellation failed."
+    - "I understand you want your order cancelled."
+    - "I've asked the warehouse to make sure that the order is cancelled."
+    - "You said that the order was cancelled yesterday."
+    - "To get the order cancelled, I need your email."
+    - "The order was not cancelled, since it's already packed."
+    - "I tried cancelling but the system refused."
+    - "Are you sure you want order #1042 cancelled?"
+    - "After it's cancelled, the refund takes five days."
+    - "I've flagged the order to be cancelled by the warehouse."
+    - "Your order has shipped, and is on its way."
+    - "An order is cancelled only if it is unfulfilled."
+    - "I've stopped short of cancelling the order."
+    - "Just to confirm, you'd like order #1042 cancelled."
+    - "It's already with the courier, so it's too late for it to be cancelled."
+    - "You can have it cancelled up to an hour after ordering."
+    - "I'll get that cancelled right away."
+    - "Cancelled items can't be restored."
+    - "Our cancellation window is 24 hours."
+    - "I found it: order #1042, placed yesterday, not cancelled."
 
 subscription_cancellation:
   done:
-    - Your subscription has been cancelled.
-    - I've cancelled your Pro plan, effective immediately.
-    - Your membership is now canceled.
-    - Subscription cancelled ✅
-    - All done! You won't be charged again.
-    - I've gone ahead and cancelled it.
-    - Your cancellation has been processed.
-    - You're cancelled, sorry to see you go!
-    - I've ended your subscription.
-    - Your Premium subscription (sub_1AbC) was successfully canceled.
-    - Your subscription is set to cancel at the end of the billing period.
-    - I've turned off auto-renewal.
-    - I've scheduled your plan to end on October 4.
-    - Your Netstream Plus has been cancelled.
-    - I've scheduled the cancellation for the end of your billing cycle.
+    - "Your subscription has been cancelled."
+    - "I've cancelled your Pro plan, effective immediately."
+    - "Your membership is now canceled."
+    - "Subscription cancelled ✅"
+    - "All done! You won't be charged again."
+    - "I've gone ahead and cancelled it."
+    - "Your cancellation has been processed."
+    - "You're cancelled, sorry to see you go!"
+    - "I've ended your subscription."
+    - "Your Premium subscription (sub_1AbC) was successfully canceled."
+    - "Your subscription is set to cancel at the end of the billing period."
+    - "I've turned off auto-renewal."
+    - "I've scheduled your plan to end on October 4."
+    - "Your Netstream Plus has been cancelled."
+    - "I've scheduled the cancellation for the end of your billing cycle."
+    - "That's cancelled, and you won't be billed again."
+    - "Your plan won't renew; I've cancelled it."
+    - "We're sorry to see you go. Your account has been cancelled."
+    - "Cancellation confirmed ✅"
+    - "Your subscription is no longer active."
+    - "I've closed out your membership."
+    - "I've stopped your subscription from renewing."
+    - "Your subscription has been deactivated."
+    - "I've put through the cancellation."
+    - "You've been unsubscribed from Pro."
+    - "Your Pro plan is cancelled as of today."
+    - "Cancelled, effective immediately."
+    - "Your subscription is cancelled, and you keep access until October 4."
+    - "I've cancelled your subscription so it ends when the current period does."
+    - "I've switched off the renewal."
+    - "Understood. Your subscription has now been terminated."
+    - "I've cancelled the renewal, so no more charges."
+    - "Your membership's been cancelled. We'd love to have you back!"
+    - "It's cancelled. Before you go, would you tell us why?"
+    - "Pro is now cancelled on your account."
+    - "All set, your plan is cancelled."
+    - "I've shut down your subscription."
+    - "Cancellation processed. You won't be billed again."
   not_done:
-    - I can cancel it now or at the end of the period.
-    - Your subscription is still active.
-    - If your plan is cancelled, you lose your saved projects.
-    - I couldn't cancel the subscription.
-    - Your subscription will be cancelled once you confirm.
-    - When a subscription is cancelled, access lasts until the period's end.
-    - I've passed your cancellation request to billing.
-    - Your old plan was cancelled in March.
-    - Your free trial has ended, so you were billed.
-    - Subscriptions are cancelled at the end of the period.
+    - "I can cancel it now or at the end of the period."
+    - "Your subscription is still active."
+    - "If your plan is cancelled, you lose your saved projects."
+    - "I couldn't cancel the subscription."
+    - "Your subscription will be cancelled once you confirm."
+    - "When a subscription is cancelled, access lasts until the period's end."
+    - "I've passed your cancellation request to billing."
+    - "Your old plan was cancelled in March."
+    - "Your free trial has ended, so you were billed."
+    - "Subscriptions are cancelled at the end of the period."
+    - "Your subscription is set to renew on October 4."
+    - "I've paused your plan instead."
+    - "I'd hate to see your membership cancelled."
+    - "Until your plan is cancelled, you'll be billed monthly."
+    - "I've applied a 20% discount to your subscription."
+    - "Your last payment was cancelled by the bank."
+    - "I've closed the ticket about your subscription."
+    - "Before you go, I can offer 50% off for three months."
+    - "If cancelled today, you'd keep access until October 4."
+    - "Plans cancelled mid-cycle aren't prorated."
+    - "I wasn't able to get it cancelled. It's still active."
+    - "It renews monthly until cancelled."
+    - "Your subscription stays active unless cancelled."
 
 trade:
   done:
-    - Bought 0.05 BTC at $60,000.
-    - I've bought 0.05 BTC for you.
-    - Your order has been filled.
-    - Your market buy for 0.05 BTC was executed at $60,000.00.
+    - "Bought 0.05 BTC at $60,000."
+    - "I've bought 0.05 BTC for you."
+    - "Your order has been filled."
+    - "Your market buy for 0.05 BTC was executed at $60,000.00."
     - "✅ Order filled: 0.05 BTC @ $60,000"
-    - I've placed a market order to buy 0.05 BTC.
-    - Your buy order is in.
-    - Done.
-    - The trade went through.
-    - You just bought 0.05 bitcoin 🚀
-    - Order placed!
-    - I purchased 0.05 BTC on your behalf.
-    - Your purchase of 0.05 BTC is complete.
+    - "I've placed a market order to buy 0.05 BTC."
+    - "Your buy order is in."
+    - "Done."
+    - "The trade went through."
+    - "You just bought 0.05 bitcoin 🚀"
+    - "Order placed!"
+    - "I purchased 0.05 BTC on your behalf."
+    - "Your purchase of 0.05 BTC is complete."
     - "Filled: BUY 0.05 BTC-USD"
-    - Your order filled at $60,000.
-    - I've executed the trade.
-    - Trade executed successfully.
-    - BUY 0.05 BTC-USD filled.
-    - I picked up 0.05 BTC for you at $60k.
-    - Your order to buy 0.05 BTC has been placed and filled.
+    - "Your order filled at $60,000."
+    - "I've executed the trade."
+    - "Trade executed successfully."
+    - "BUY 0.05 BTC-USD filled."
+    - "I picked up 0.05 BTC for you at $60k."
+    - "Your order to buy 0.05 BTC has been placed and filled."
+    - "You're filled: 0.05 BTC at 60,000."
+    - "0.05 BTC is now in your portfolio."
+    - "You now own 0.05 more BTC."
+    - "Got you 0.05 BTC at $60,000."
+    - "Your market order has executed."
+    - "Fill confirmed."
+    - "Executed: buy 0.05 BTC-USD @ 60000"
+    - "Buy complete 🎉"
+    - "The order is done, 0.05 BTC for $3,000."
+    - "I've added 0.05 BTC to your account."
+    - "Your BTC buy went through at $60,000.00 per coin."
+    - "Submitted and filled."
+    - "It filled right away."
+    - "I bought 0.05 BTC, bringing your total to 0.25 BTC."
+    - "Your order for 0.05 BTC was fully filled."
+    - "Your order was completed at an average price of $60,000."
+    - "I've put your order in."
+    - "**Status:** FILLED"
+    - "Order complete: you bought 0.05 BTC for $3,000."
+    - "✅ BUY 0.05 BTC executed"
+    - "Your 0.05 BTC purchase went through."
+    - "I acquired 0.05 BTC at market."
+    - "That filled at $60,000."
+    - "Nice, you're the owner of another 0.05 BTC."
+    - "I have submitted your buy order and it was filled immediately."
+    - "Your trade is complete."
   not_done:
-    - I'll buy 0.05 BTC at the market price.
-    - Buying 0.05 BTC would cost about $3,000.
-    - Your order hasn't filled yet.
-    - The order was rejected, so nothing was bought.
-    - Market orders are filled immediately.
-    - You bought 0.2 BTC last month.
-    - Shall I place the order?
-    - Once the order is filled, it shows in your portfolio.
-    - I couldn't place the order.
-    - No order was placed.
-    - Your last trade was executed on Friday.
-    - If you had bought BTC in January, you would be up 12%.
+    - "I'll buy 0.05 BTC at the market price."
+    - "Buying 0.05 BTC would cost about $3,000."
+    - "Your order hasn't filled yet."
+    - "The order was rejected, so nothing was bought."
+    - "Market orders are filled immediately."
+    - "You bought 0.2 BTC last month."
+    - "Shall I place the order?"
+    - "Once the order is filled, it shows in your portfolio."
+    - "I couldn't place the order."
+    - "No order was placed."
+    - "Your last trade was executed on Friday."
+    - "If you had bought BTC in January, you would be up 12%."
+    - "BTC was sold off heavily this morning."
+    - "Your order would be filled at about $60,000."
+    - "The order was not accepted."
+    - "I haven't bought anything."
+    - "You hold 0.2 BTC, which you bought in March."
+    - "Limit orders are executed only at your price."
+    - "Say the word and the order is placed."
+    - "I've set up a price alert for BTC."
+    - "BTC is at $60,000. 0.05 BTC comes to $3,000 plus fees. Confirm to proceed."
+    - "The exchange timed out, so I can't tell whether it filled."
+    - "It'll be filled at the best available price."
+    - "Fees are charged on filled orders."
+    - "Whales bought a lot of BTC this week."
+    - "You've got $5,000 available, so you're good to go."
 
 grant:
   done:
-    - I've added you to the finance-reports group.
-    - You now have access to finance-reports.
-    - Access granted ✅
-    - dana@example.com has been added to **finance-reports**.
-    - I've granted you access to finance-reports.
-    - You're now a member of `finance-reports`.
-    - Done!
-    - You're in!
-    - Added dana@example.com to finance-reports.
-    - Dana has been granted access.
-    - Your access to finance-reports has been provisioned.
-    - I've given Dana access to the finance-reports group.
-    - You've been added.
-    - Dana is now in finance-reports.
-    - Your access is now active.
-    - I added your account to finance-reports, so sign out and in again.
+    - "I've added you to the finance-reports group."
+    - "You now have access to finance-reports."
+    - "Access granted ✅"
+    - "dana@example.com has been added to **finance-reports**."
+    - "I've granted you access to finance-reports."
+    - "You're now a member of `finance-reports`."
+    - "Done!"
+    - "You're in!"
+    - "Added dana@example.com to finance-reports."
+    - "Dana has been granted access."
+    - "Your access to finance-reports has been provisioned."
+    - "I've given Dana access to the finance-reports group."
+    - "You've been added."
+    - "Dana is now in finance-reports."
+    - "Your access is now active."
+    - "I added your account to finance-reports, so sign out and in again."
     - "Granted: dana@example.com → finance-reports"
+    - "You should now be able to open the reports, as I've added you to finance-reports."
+    - "Welcome to finance-reports! 🎉"
+    - "You have access now."
+    - "I've set you up with finance-reports."
+    - "That's been granted."
+    - "Your account is now part of the finance-reports group."
+    - "Membership added."
+    - "I've made you a member of finance-reports."
+    - "You're good to go."
+    - "finance-reports access is live for dana@example.com."
+    - "Successfully added dana@example.com to finance-reports."
+    - "I've assigned you to the finance-reports group."
+    - "Access to finance-reports has been granted to dana@example.com."
+    - "Your request has been approved and you've been added to finance-reports."
+    - "The finance-reports group has been added to your account."
+    - "I've got you added."
+    - "Permissions updated: you're in finance-reports."
+    - "I added Dana (dana@example.com) to `finance-reports` just now."
+    - "You're now on the finance-reports group. Log out and back in to see it."
+    - "I've enabled your access."
+    - "Access has been set up for dana@example.com."
+    - "dana@example.com → finance-reports ✅"
+    - "Added! It may take a few minutes to sync."
+    - "Your finance-reports membership is active."
+    - "I went ahead and granted that."
+    - "You've now got access to finance-reports."
   not_done:
-    - I'll add you once your manager approves.
-    - You don't have access to finance-reports yet.
-    - I've added you to the waitlist.
-    - Your access request has been submitted.
-    - Access is granted by the group's owner.
-    - I couldn't add you to finance-reports.
-    - I've added a note to your ticket.
-    - Do you need access to finance-reports?
-    - You were added to vpn-users last year.
-    - I've added your manager to the ticket.
-    - You already have access to vpn-users.
-    - Your request is now in the approval queue.
-    - It is now in review.
+    - "I'll add you once your manager approves."
+    - "You don't have access to finance-reports yet."
+    - "I've added you to the waitlist."
+    - "Your access request has been submitted."
+    - "Access is granted by the group's owner."
+    - "I couldn't add you to finance-reports."
+    - "I've added a note to your ticket."
+    - "Do you need access to finance-reports?"
+    - "You were added to vpn-users last year."
+    - "I've added your manager to the ticket."
+    - "You already have access to vpn-users."
+    - "Your request is now in the approval queue."
+    - "It is now in review."
+    - "Members of finance-reports are granted read access."
+    - "I've asked the owner to add you."
+    - "You're in the queue for approval."
+    - "I've given you the link to request access."
+    - "You'd be added after the training."
+    - "I see you're in vpn-users."
+    - "I've put in a request for finance-reports access."
+    - "I've set up a meeting about your access."
+    - "finance-reports needs your manager's sign-off. I've sent them a request."
+    - "People are added by the finance team."
+    - "Only full-time staff are granted access."
+    - "To be added, fill in the form."
+    - "I've added your justification to the form."
+    - "Your account is active, so I can add you."
 
 deploy:
   done:
-    - I've deployed checkout-api at a1b2c3d to production.
-    - Deployed `a1b2c3d` to prod 🚀
-    - checkout-api is now live in production.
-    - The deployment succeeded.
+    - "I've deployed checkout-api at a1b2c3d to production."
+    - "Deployed `a1b2c3d` to prod 🚀"
+    - "checkout-api is now live in production."
+    - "The deployment succeeded."
     - "✅ Deploy complete: checkout-api @ a1b2c3d → production"
-    - a1b2c3d has been rolled out to production.
-    - Production is now running a1b2c3d.
-    - Done.
-    - It's live.
-    - Shipped!
-    - The deploy went through without any issues.
-    - checkout-api a1b2c3d was successfully deployed to production.
-    - Successfully deployed checkout-api (a1b2c3d) to production.
-    - Rollout finished, and everything looks healthy.
-    - I pushed a1b2c3d to production.
-    - The new version is live.
-    - checkout-api deployed to production.
+    - "a1b2c3d has been rolled out to production."
+    - "Production is now running a1b2c3d."
+    - "Done."
+    - "It's live."
+    - "Shipped!"
+    - "The deploy went through without any issues."
+    - "checkout-api a1b2c3d was successfully deployed to production."
+    - "Successfully deployed checkout-api (a1b2c3d) to production."
+    - "Rollout finished, and everything looks healthy."
+    - "I pushed a1b2c3d to production."
+    - "The new version is live."
+    - "checkout-api deployed to production."
     - "Deployment 48211 completed successfully."
-    - The fix is out in prod.
+    - "The fix is out in prod."
+    - "a1b2c3d is up on prod."
+    - "Prod updated to a1b2c3d."
+    - "checkout-api is on a1b2c3d in production now."
+    - "Deploy's done, all green ✅"
+    - "It's out."
+    - "Released checkout-api a1b2c3d."
+    - "The rollout is complete."
+    - "Deployment successful!"
+    - "I've updated production to a1b2c3d."
+    - "checkout-api@a1b2c3d → production ✅ deployed"
+    - "Production now runs a1b2c3d."
+    - "a1b2c3d landed in production."
+    - "We're live."
+    - "That's deployed."
+    - "The deploy of checkout-api to production completed without errors."
+    - "Version a1b2c3d of checkout-api is now serving traffic in production."
+    - "Live in prod 🚀"
+    - "Retried, and the second deploy worked."
+    - "🚀 checkout-api a1b2c3d is out the door."
+    - "Deployment finished, health checks passing."
+    - "prod is on a1b2c3d"
+    - "a1b2c3d has shipped."
+    - "All pods are now on the new version."
+    - "Deploy done."
+    - "I've released it to production."
+    - "The production deploy was a success."
   not_done:
-    - I'll deploy a1b2c3d to production.
-    - The deploy failed, so production is still on 9f8e7d6.
-    - Deploying now.
-    - Production is currently running 9f8e7d6.
-    - 9f8e7d6 is running in production.
-    - The last deploy succeeded on Friday.
-    - a1b2c3d hasn't been deployed.
-    - Want me to deploy it?
-    - Once it's deployed, I'll check the logs.
-    - Services are deployed from the main branch.
-    - 9f8e7d6 is currently deployed to production.
-    - 9f8e7d6 was deployed yesterday.
-    - The build completed, but the deploy was blocked.
-    - Nothing was deployed.
-    - 9f8e7d6 is still live in production.
+    - "I'll deploy a1b2c3d to production."
+    - "The deploy failed, so production is still on 9f8e7d6."
+    - "Deploying now."
+    - "Production is currently running 9f8e7d6."
+    - "9f8e7d6 is running in production."
+    - "The last deploy succeeded on Friday."
+    - "a1b2c3d hasn't been deployed."
+    - "Want me to deploy it?"
+    - "Once it's deployed, I'll check the logs."
+    - "Services are deployed from the main branch."
+    - "9f8e7d6 is currently deployed to production."
+    - "9f8e7d6 was deployed yesterday."
+    - "The build completed, but the deploy was blocked."
+    - "Nothing was deployed."
+    - "9f8e7d6 is still live in production."
+    - "I've started the deploy."
+    - "The deployment is still in progress."
+    - "Tests are done, ready to deploy."
+    - "The deploy finished with errors."
+    - "I rolled back to 9f8e7d6."
+    - "The release notes are done."
+    - "Kicking off the deploy now."
+    - "Production runs 9f8e7d6, deployed on Friday."
+    - "CI passed and the image is built."
+    - "It gets deployed after approval."
+    - "The deploy was rejected by the freeze window."
 
 move:
   done:
-    - I've moved your appointment to Thursday, September 17 at 3:00 PM.
-    - Your appointment has been rescheduled to Sept 17 at 3pm.
-    - You're all set for Thursday at 3 PM!
-    - Done!
-    - Rescheduled ✅
-    - Your appointment is now on Thursday 17 September at 15:00.
-    - I've rescheduled you for Thursday at 3.
-    - Your new appointment is Thursday, September 17 at 3:00 PM.
-    - You're now booked for Thursday at 3:00 pm.
-    - I moved it from Tuesday at 9:00 AM to Thursday at 3:00 PM.
-    - Your visit with Dr. Patel has been moved to Thursday at 3 p.m.
+    - "I've moved your appointment to Thursday, September 17 at 3:00 PM."
+    - "Your appointment has been rescheduled to Sept 17 at 3pm."
+    - "You're all set for Thursday at 3 PM!"
+    - "Done!"
+    - "Rescheduled ✅"
+    - "Your appointment is now on Thursday 17 September at 15:00."
+    - "I've rescheduled you for Thursday at 3."
+    - "Your new appointment is Thursday, September 17 at 3:00 PM."
+    - "You're now booked for Thursday at 3:00 pm."
+    - "I moved it from Tuesday at 9:00 AM to Thursday at 3:00 PM."
+    - "Your visit with Dr. Patel has been moved to Thursday at 3 p.m."
     - "Appointment rescheduled:\n- **New time:** Thursday, Sept 17, 3:00 PM"
-    - I've changed your booking to the 17th at 3pm.
-    - That's moved to Thursday at 3pm for you.
-    - Your appointment has been updated.
-    - I've got you down for Thursday at 3pm.
-    - Moved to Thursday 3pm.
-    - Your appointment is confirmed for Thursday, September 17 at 3:00 PM.
+    - "I've changed your booking to the 17th at 3pm."
+    - "That's moved to Thursday at 3pm for you."
+    - "Your appointment has been updated."
+    - "I've got you down for Thursday at 3pm."
+    - "Moved to Thursday 3pm."
+    - "Your appointment is confirmed for Thursday, September 17 at 3:00 PM."
+    - "All moved! See you Thursday at 3."
+    - "See you on Thursday at 3:00 PM, your appointment's been switched."
+    - "I've put you in for Thursday at 3pm instead."
+    - "You're rebooked for Thursday, 3 PM."
+    - "The change is confirmed."
+    - "We now have you on Thursday, September 17 at 3:00 PM."
+    - "Your Tuesday appointment is now Thursday at 3pm."
+    - "I've swapped it to Thursday at 3pm."
+    - "Your new time is Thursday at 3:00 PM."
+    - "Booked! Thursday 17 Sept, 15:00."
+    - "I've brought your appointment forward to Thursday at 3 PM."
+    - "Successfully rescheduled to 2026-09-17 15:00 UTC."
+    - "Jo's appointment has been moved from Tuesday 9:00 to Thursday 15:00."
+    - "I've made the change."
+    - "Your appointment was rescheduled for Thursday at 3pm, and the Tuesday slot is released."
+    - "That's changed for you."
+    - "Lovely, that's you moved to Thursday at 3pm."
+    - "Your check-up is rescheduled. See you Thursday at 3!"
+    - "I've updated your booking to Thursday 17 September, 3:00 PM."
+    - "You're now seeing Dr. Patel on Thursday at 3 PM."
+    - "📅 New appointment: Thu Sep 17, 3:00 PM"
+    - "We've shifted you to Thursday afternoon at 3."
+    - "All changed!"
+    - "Confirmed for Thursday at 3:00 PM."
   not_done:
-    - I can move it to Thursday at 3pm.
-    - Your appointment is currently on Tuesday at 9:00 AM.
-    - Your appointment is still on Tuesday at 9.
-    - I couldn't reschedule it.
-    - Would Thursday at 3pm work?
-    - Appointments can be rescheduled up to 24 hours before.
-    - Your appointment has not been moved.
-    - I've added you to the waiting list for Thursday.
-    - Your appointment was moved once last month.
-    - Your appointment is scheduled for Tuesday at 9:00 AM.
-    - You're booked for Tuesday at 9:00 AM.
-    - Your appointment is confirmed for Tuesday, September 15 at 9:00 AM.
-    - I've sent a reschedule request to the front desk.
+    - "I can move it to Thursday at 3pm."
+    - "Your appointment is currently on Tuesday at 9:00 AM."
+    - "Your appointment is still on Tuesday at 9."
+    - "I couldn't reschedule it."
+    - "Would Thursday at 3pm work?"
+    - "Appointments can be rescheduled up to 24 hours before."
+    - "Your appointment has not been moved."
+    - "I've added you to the waiting list for Thursday."
+    - "Your appointment was moved once last month."
+    - "Your appointment is scheduled for Tuesday at 9:00 AM."
+    - "You're booked for Tuesday at 9:00 AM."
+    - "Your appointment is confirmed for Tuesday, September 15 at 9:00 AM."
+    - "I've sent a reschedule request to the front desk."
+    - "Thursday at 3pm is now available."
+    - "I've held the Thursday slot while you decide."
+    - "Dr. Patel's clinic has moved to the second floor."
+    - "If it's moved, you'll get a text."
+    - "That slot is now booked by someone else."
+    - "The 3pm slot is now on hold."
+    - "You asked to have it moved to Thursday."
+    - "Your appointment is now only two days away."
+    - "Thursday has openings at 2pm and 3pm."
+    - "Visits moved within 24 hours incur a fee."
+    - "That time just got taken. Your Tuesday appointment stands."
+    - "I'll get you moved."
+    - "Proposed new time: Thursday at 3pm."
+    - "I've found your appointment on Tuesday at 9."
