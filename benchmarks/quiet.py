@@ -47,7 +47,11 @@ def changed_refunds(count):
         night("a night with no change", support, 1)
         for refund, _, _ in random.Random(1).sample(made, -(-count // 1000)):
             support.stripe.set_status(refund, TONIGHT - 5 * HOUR, "failed")
-        return first, night("a night on which 0.1% have failed", support, 0, expect=1)
+        later = night("a night on which 0.1% have failed", support, 0.1, expect=1)
+        today = actions.partial_refunds(support, times(random.Random(2), count // 24, 1))
+        today = [claim | {"action_id": f"new-{claim['action_id']}"} for claim in today]
+        night(f"a night with a day's {len(today):,} new claims", support, 0, today, expect=1)
+        return first, later
 
 
 def share_of_first_run(*counts):
