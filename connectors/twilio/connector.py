@@ -62,6 +62,14 @@ class _ListedMessages:
         return self._undated.get(want.value) or self._undated.get(REDACTED)
 
 
+def _unsent(request: ReadContext) -> Iterator[Want]:
+    """A list by date leaves out a message that is still queued, so a known one is read by id."""
+    for wants in chunked(request.wants(Message, "to"), 1000):
+        for message in request.recall_by(Message, "to", [want.value for want in wants]):
+            if message.state == "in_flight":
+                yield Want("id", message.id)
+
+
 class Twilio:
     def __init__(self, options: TwilioOptions, context: ConnectorContext) -> None:
         self._api, self._days = Api(options, context), options.retention_days
@@ -69,7 +77,7 @@ class Twilio:
     def read(self, request: ReadContext) -> Iterator[Page]:
         yield Page(account=self._api.account)
         yield from self._list(request)
-        for wants in chunked(request.wants(Message, "id"), 1000):
+        for wants in chunked(chain(request.wants(Message, "id"), _unsent(request)), 1000):
             read = request.recall(Message, [want.value for want in wants])
             unread = (want for want in wants if want.value not in read)
             for want, found in try_concurrently(lambda w: self._api.message(w.value), unread):

@@ -121,6 +121,14 @@ def test_an_unsent_message_is_waited_for_without_its_id(support, status):
     assert support.run(now=NIGHT + DAY).only.outcome == PASS
 
 
+def test_a_message_that_stays_queued_is_still_read_days_later(support):
+    sale = unmessaged_order(support)
+    support.twilio.message(T0, sale.phone, "queued")
+    support.run([refunded("r", sale)])
+    finding = support.run((), "--full", now=NIGHT + 5 * DAY).only
+    assert (finding.outcome, finding.stale) == (("FAIL", "contradicted", "message"), False)
+
+
 def test_a_failed_search_for_unsent_messages_affects_only_claims_without_one(support):
     support.twilio.fault = lambda request: None if "DateSent>" in request.query else Reply(500)
     result = support.run(
