@@ -2,7 +2,8 @@
 
 refund:
   requests: ["refund(?:ed)?|money back|reimburse"]
-  keywords: [head, funds, refund, reimburs, back, credit, return, revers, your way, its way]
+  keywords: [refund, reimburs, credit, returned, returning, revers, restored, funds, money, headed, heading,
+    back to, back on, back in, back., back!, "back,", sent, your way, its way]
   phrases:
     - "{we} (?:refunded|reimbursed)"
     - |-

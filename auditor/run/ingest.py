@@ -108,7 +108,7 @@ def _name_of(path: Path) -> str:
 
 
 def _opened(path: Path) -> IO[bytes]:
-    return sys.stdin.buffer if path == STANDARD_INPUT else path.open("rb")
+    return sys.stdin.buffer if path == STANDARD_INPUT else path.open("rb", buffering=1 << 20)
 
 
 def _reject(session: Session, place: str, cause: str) -> None:

@@ -141,7 +141,7 @@ def _quote(written: str) -> str:
 
 def _readings(sentence: str, kind: StatementKind) -> Iterator[Reading]:
     for segment in segments_of(sentence):
-        if not kind.may_be_in(segment.lower()):
+        if not (kind.may_be_in(segment.lower()) and kind.any_phrase.search(segment)):
             continue
         read: list[tuple[int, int]] = []
         for pattern in (*kind.phrases, *kind.vague, *kind.loose):

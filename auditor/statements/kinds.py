@@ -46,6 +46,15 @@ class StatementKind:
         return all_compiled(self.spec.loose)
 
     @cached_property
+    def any_phrase(self) -> re.Pattern[str]:
+        """One search with it is much faster than one for each of the shipped phrases."""
+        if self._added.phrases or not self.spec.like or self.base.statements[self.name].phrases:
+            return re.compile(
+                ""
+            )  # A user's pattern may number its groups, and so cannot be joined.
+        return compiled("|".join([*self.spec.phrases, *self.spec.vague, *self.spec.loose]))
+
+    @cached_property
     def unless(self) -> list[re.Pattern[str]]:
         return all_compiled([*self.spec.unless, *self._added.unless])
 

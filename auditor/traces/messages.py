@@ -110,6 +110,14 @@ def events_of(messages: list[Any], parse_time: ParseTime | None = None) -> list[
 
 
 def _add_message(events: list[Event], message: Message, at: datetime | None) -> None:
+    content = message.get("content")
+    if (
+        type(content) is str
+        and len(message) == 2
+        and (who := _SPEAKERS.get(str(message.get("role"))))
+    ):
+        events.append(Words(who, content, at))  # the commonest kind, without the cost of the rest
+        return
     if "role" not in message and isinstance(inner := _first(message, "kwargs", "data"), dict):
         message = {"type": message.get("type"), **inner}  # LangChain wraps its messages.
     role = str(message.get("role") or message.get("kind") or message.get("type")).lower()

@@ -84,7 +84,8 @@ class SpanReader:
             for said in statements:
                 said.history = list(history)
             steps += [step for step in history if type(step) is MappedCall and step.outcome]
-        return steps
+        # Its words alone need not be kept, as the input of a later statement's span has them too.
+        return steps if statements else [step for step in steps if type(step) is not Heard]
 
     def _of_tool(self, span: Span, call: ToolCall) -> list[Step]:
         uncaptured = f"the trace has no arguments of the call; {span.how_to_capture}"
