@@ -22,8 +22,12 @@ DEMO_SETTINGS, ONE_TRADE = _FOLDER / "auditor.toml", _FOLDER / "one-trade"
 
 @contextmanager
 def run_demo(db: Path) -> Iterator[Session]:
-    """Audit each night, and yield the last night's session with a summary of all findings."""
+    """Audit the traces and each night. Yield the last session, with a summary of all findings."""
     settings = SettingsFile.read(DEMO_SETTINGS)
+    setup = RunSetup(settings, db, Host(environ={}), replay=_FOLDER / "traces")
+    traces = ClaimFiles([_FOLDER / "traces" / "conversations.jsonl"], log="messages")
+    with open_session("run", setup) as session:
+        nightly.run(session, traces)
     nights = sorted(_FOLDER.glob("night-*"))
     for night in nights:
         with open_session("run", RunSetup(settings, db, Host(environ={}), replay=night)) as session:

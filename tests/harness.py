@@ -137,6 +137,9 @@ class Harness(ExitStack):
             files[0].write_text("".join(json.dumps(row) + "\n" for row in claims))
         return self._audit(["run", *args], files, now, step)
 
+    def run_files(self, files, *args, now=NIGHT, step=None):
+        return self._audit(["run", *args], files, now, step)
+
     def check(self, *args, now=NIGHT, step=None, name=None):
         return self._audit(["check", name or self.check_name, *args], [], now, step)
 

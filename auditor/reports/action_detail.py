@@ -95,7 +95,8 @@ class ActionDetailReader:
         attempts: list[Event] = []
         outcomes: list[Event] = []
         for report in (entry.report for entry in entries):
-            event = Event(iso(report.at), claim.agent, f"reported {report.status}")
+            what = "told the customer" if report.stated else f"reported {report.status}"
+            event = Event(iso(report.at), claim.agent, what)
             (attempts if report.status == "attempt" else outcomes).append(event)
         records = self._record_events(action.key, finding) if finding else ()
         timeline = [*attempts, *records, *outcomes]  # the order within one second

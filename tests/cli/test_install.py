@@ -42,7 +42,7 @@ def test_the_demo_and_the_readmes_example_work_when_installed(tmp_path):
     offline_ones = [c for c in commands if "--replay demo" in c or str(tmp_path) in c]
     distinct = dict.fromkeys(tuple(shlex.split(c, comments=True)) for c in offline_ones)
     results = [run(*auditor, *words, env=env) for words in distinct]
-    assert [(r.returncode, r.stderr) for r in results] == [(code, "") for code in (0, 0, 1, 0)]
+    assert [(r.returncode, r.stderr) for r in results] == [(code, "") for code in (0, 0, 0, 1, 0)]
     assert not (tmp_path / "auditor.db").exists()
 
     # Each of these commands has files or a package of its own, which the wheel could leave out.

@@ -12,8 +12,9 @@ from auditor.render.incidents import print_incidents
 from auditor.store.filters import FindingFilter
 
 _INTRODUCTION = (
-    "Agents reported what they did. These are two nightly audits of those reports against the"
-    " systems of record, replayed offline from recordings of fake vendors.\n"
+    "Agents reported what they did, and told customers that it was done. These are audits of their"
+    " reports and traces against the systems of record, replayed offline from recordings of fake"
+    " vendors.\n"
 )
 _GUARD = "\nAn agent's rollback failed, so the guard holds its next action for a person.\n"
 
@@ -44,6 +45,7 @@ def _next_steps(db: str) -> str:
     trade = (ONE_TRADE / "order.txt").read_text(encoding="utf-8").strip()
     return f"""
 Try next:
+  auditor show chat-2 --db {db}
   auditor show busted-on-day-3 --db {db}
   auditor findings --claim contradicted --db {db}
   auditor check coinbase_agent_trade --replay demo \\

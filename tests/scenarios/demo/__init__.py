@@ -1,13 +1,15 @@
-"""What `auditor demo` replays: two nights of every line of work, and one check."""
+"""What `auditor demo` replays: traces, two nights of every line of work, and one check."""
 
 from importlib import import_module
 from pkgutil import iter_modules
 
 from tests.harness import DAY, NIGHT
+from tests.scenarios.demo.conversations import audit_traces
 from tests.world import CHECK
 
 LATER = NIGHT + 3 * DAY
-STORIES = [import_module(f"{__name__}.{module.name}") for module in iter_modules(__path__)]
+_MODULES = [import_module(f"{__name__}.{module.name}") for module in iter_modules(__path__)]
+STORIES = [module for module in _MODULES if hasattr(module, "story")]
 
 
 class Demo(*(module.WORLD for module in STORIES)):
@@ -20,6 +22,7 @@ def demo(world):
     first = [claim for claims, _, _ in stories for claim in claims]
     second = [claim for _, claims, _ in stories for claim in claims]
     expected = {name: verdict for _, _, ends in stories for name, verdict in ends.items()}
+    expected |= audit_traces(world)
     assert world.run(first, step="night-1")["busted-on-day-3"].verdict == "PASS"
     world.run(second, now=LATER, step="night-2")
     verdicts = dict(world.sql("SELECT action_id, verdict FROM findings WHERE origin = 'agent'"))
