@@ -1,4 +1,4 @@
-"""What a FAIL means beyond its verdict: the money that it puts at risk, and its other records."""
+"""What a FAIL means beyond its verdict: the money that it puts at risk, and what is related."""
 
 from decimal import Decimal
 from typing import Literal
@@ -7,6 +7,7 @@ from msgspec import Struct
 
 Risk = Literal["overpaid", "owed", "over_limit"]
 RISKS: tuple[Risk, ...] = ("overpaid", "owed", "over_limit")
+UNKNOWN_CURRENCY = "unknown"  # of a sum such as "$40", where no call or record says which dollar
 
 
 class Share(Struct, frozen=True, array_like=True, gc=False):
@@ -25,7 +26,9 @@ class Share(Struct, frozen=True, array_like=True, gc=False):
 
 class Impact(Struct, frozen=True, gc=False):
     shares: tuple[Share, ...] = ()
-    related: tuple[int, ...] = ()  # the rows of records that repeat the action, such as duplicates
+    # What else is of its event: the rows of records, such as duplicates, and the ids of the
+    # agent's actions, such as the call behind a statement.
+    related: tuple[int | str, ...] = ()
 
 
 class AtRisk(Struct):

@@ -7,7 +7,7 @@ from decimal import Decimal
 from rich.text import Text
 
 from auditor.model.findings import VERDICTS
-from auditor.model.impact import AtRisk
+from auditor.model.impact import UNKNOWN_CURRENCY, AtRisk
 from auditor.model.values import Money, format_value
 from auditor.render.console import STYLES, display, labelled, minute, new_table, plain, word
 from auditor.render.json_csv import to_json, write_rows
@@ -23,7 +23,11 @@ def confirmed_share(group: AgentFigures) -> str:
 
 
 def amounts(by_currency: Mapping[str, str]) -> list[str]:
-    return [format_value(Money(Decimal(total), code)) for code, total in by_currency.items()]
+    names = {UNKNOWN_CURRENCY: "(currency unknown)"}
+    return [
+        format_value(Money(Decimal(total), names.get(code, code)))
+        for code, total in by_currency.items()
+    ]
 
 
 def risks(at_risk: AtRisk) -> list[tuple[str, list[str]]]:

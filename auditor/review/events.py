@@ -1,7 +1,8 @@
 """Events: findings that are about one thing that happened, and are shown and decided together.
 
 A duplicate refund gives two FAILs, the claim's and an `unreported:` one for the second refund.
-They are one event, because the first cites the record that the second is matched to.
+They are one event, because the first cites the record that the second is matched to. A false
+statement is likewise one event with the call behind it, and with the findings of its record.
 """
 
 from collections.abc import Iterable, Sequence
@@ -10,7 +11,7 @@ from auditor.model.claims import MANUAL_PREFIX, UNREPORTED_PREFIX
 from auditor.model.findings import Finding
 from auditor.review.impacts import unstored_impacts
 from auditor.store.database import Database
-from auditor.store.filters import OPEN, VOID, FindingFilter
+from auditor.store.filters import VOID, FindingFilter
 from auditor.store.findings import Findings
 from auditor.store.impacts import ActionName, Impacts
 
@@ -21,13 +22,21 @@ class Events:
     def __init__(self, db: Database) -> None:
         self._db = db
         self._events: dict[ActionName, list[ActionName]] = {}
-        related = Impacts(db).related_records()
+        impacts = Impacts(db)
+        related = impacts.related()
         related |= {f.name: impact.related for f, impact in unstored_impacts(db, ~VOID)}
-        faults = Impacts(db).faults_of(sorted({row for rows in related.values() for row in rows}))
-        for name, rows in related.items():
-            for row in rows:
-                for other in faults.get(row, ()):
+        links = [(name, other) for name, others in related.items() for other in others]
+        records = [(name, row) for name, row in links if isinstance(row, int)]
+        faults = impacts.faults_of(sorted({row for _, row in records}))
+        for name, row in records:
+            for other in faults.get(row, ()):
+                if other != name:
                     self._join(name, other)
+        actions = [(name, (id, name[1])) for name, id in links if isinstance(id, str)]
+        at_fault = set(impacts.faults_among(other for _, other in actions))
+        for name, other in actions:
+            if other in at_fault:
+                self._join(name, other)
 
     def _join(self, one: ActionName, other: ActionName) -> None:
         events = (self._events.setdefault(name, [name]) for name in (one, other))
@@ -45,8 +54,8 @@ class Events:
         names = [name for name in self.members(finding.name) if name != finding.name]
         if not names:
             return []
-        chosen = FindingFilter.of_names(sorted(names, key=_leading_first)[:limit])
-        return sorted(Findings(self._db).select(chosen), key=lambda f: _leading_first(f.name))
+        chosen = FindingFilter.of_names(sorted(names, key=_reported_first)[:limit])
+        return sorted(Findings(self._db).select(chosen), key=lambda f: _reported_first(f.name))
 
     def followers(self, chosen: FindingFilter) -> list[ActionName]:
         """The chosen findings that a list leaves to another chosen finding of their event."""
@@ -56,18 +65,17 @@ class Events:
         return self.followers_among(names)
 
     def followers_among(self, names: Iterable[ActionName]) -> list[ActionName]:
-        """An open finding never follows a closed one, which would hide it."""
-        names = [name for name in names if name in self._events]
-        closed = set(Findings(self._db).names(FindingFilter.of_names(names) & ~OPEN))
+        """No finding follows one that is closed or less grave, which would hide it."""
+        chosen = FindingFilter.of_names(name for name in names if name in self._events)
         led: set[ActionName] = set()
         followers = []
-        for name in sorted(names, key=lambda name: (name in closed, _leading_first(name))):
+        for name in Impacts(self._db).leading_first(chosen):
             if (event := self.members(name)[0]) in led:
                 followers.append(name)
             led.add(event)
         return followers
 
 
-def _leading_first(name: ActionName) -> tuple[bool, ActionName]:
-    """An action that the agent reported tells the event best."""
+def _reported_first(name: ActionName) -> tuple[bool, ActionName]:
+    """The agent's own reports are listed before the findings that the auditor named."""
     return name[0].startswith((UNREPORTED_PREFIX, MANUAL_PREFIX)), name

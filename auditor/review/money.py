@@ -31,8 +31,12 @@ class Transfer(NamedTuple):
         """A refund that failed after it was paid out is done, but is no longer live."""
         return self.record.state != "void" and getattr(self.record, "live", True) is not False
 
+    @property
+    def pool(self) -> str:
+        return f"record {self.row}"
+
     def share(self, risk: Risk) -> Share:
-        return _share(risk, self.money, f"record {self.row}")
+        return _share(risk, self.money, self.pool)
 
 
 def stake_fields(check: Check) -> tuple[str | None, list[str], str | None]:
@@ -96,16 +100,14 @@ class _Fault:
         return None
 
     def _paid_wrongly(self, claimed: Money, effects: Sequence[RuleResult]) -> Iterator[Share]:
-        is_overdue = any("completed" in rule.expected for rule in effects)
-        paid = [each for each in self._standing if each.record.state == "done" or not is_overdue]
-        amounts = [_amount_in(claimed.currency, transfer) for transfer in paid]
+        paid = paid_out(self._standing, effects)
+        amounts = [amount_in(claimed.currency, transfer) for transfer in paid]
         total = sum(filter(None, amounts), _ZERO)
         if None not in amounts and total != claimed.amount:
-            difference = Money(abs(total - claimed.amount), claimed.currency)
-            yield _share("overpaid" if total > claimed.amount else "owed", difference, self._pool())
+            yield misreported(claimed, total, self._pool())
             return
         # The amount is not the fault, so the money went elsewhere, or in another currency.
-        yield _share("owed", claimed, self._claim_pool())
+        yield _share("owed", claimed, claim_pool(self._claim))
         yield from (transfer.share("overpaid") for transfer in paid)
 
     def _traded_too_much(self, effects: Sequence[RuleResult]) -> Iterator[Share]:
@@ -120,7 +122,7 @@ class _Fault:
         due = min(candidates, key=lambda each: (not each.is_claimed, each.record.at, each.row))
         if not self._standing and self._claim.succeeded:  # It failed, and `due` is its retry.
             retry = due.money
-            shares = [Share("due", retry.amount, retry.currency, f"record {due.row}", retry.amount)]
+            shares = [Share("due", retry.amount, retry.currency, due.pool, retry.amount)]
         elif not self._broken("forbidden"):
             return shares
         return shares + [each.share("overpaid") for each in candidates if each is not due]
@@ -144,7 +146,7 @@ class _Fault:
         excess, observed, rule = max(breaches, key=lambda breach: breach[0])
         pool = self._limit_pool(rule, observed, is_total=observed != amount)
         counted = [s for s in shares if s.risk in ("overpaid", "over_limit")]
-        own_pools = {f"record {transfer.row}" for transfer in self._standing}
+        own_pools = {transfer.pool for transfer in self._standing}
         excess -= sum(s.amount for s in counted if s.currency == currency)
         amount -= sum(s.amount for s in counted if s.pool in own_pools)
         if min(excess, amount) <= 0:
@@ -170,15 +172,11 @@ class _Fault:
 
     def _claimed_money(self) -> Money | None:
         """The claim's amount or, if it gives none, its record's."""
-        params, finding = self._claim.params, self._finding
-        currency = params.get("currency") or finding.currency
+        finding = self._finding
+        currency = self._claim.params.get("currency") or finding.currency
         try:
-            if currency and self._param and self._param in params:
-                return Money(Decimal(params[self._param]), currency)
-            if currency and "amount_minor" in params:
-                from auditor.connectors.stripe.translate import to_money
-
-                return to_money(int(Decimal(params["amount_minor"])), currency)
+            if money := claimed_money(self._claim, self._param, currency):
+                return money
         except InvalidOperation:  # The report could not be read.
             return None
         if finding.amount and finding.currency:
@@ -197,17 +195,42 @@ class _Fault:
         return self._own[0].money.currency if self._own else ""
 
     def _pool(self) -> str:
-        return f"record {self._own[0].row}" if self._own else self._claim_pool()
+        return self._own[0].pool if self._own else claim_pool(self._claim)
 
-    def _claim_pool(self) -> str:
-        return f"claim {digest([self._claim.agent, self._claim.action_id])[:16]}"
+
+def claim_pool(claim: Claim) -> str:
+    return f"claim {digest([claim.agent, claim.action_id])[:16]}"
+
+
+def claimed_money(claim: Claim, param: str | None, currency: str | None) -> Money | None:
+    if currency and param and param in claim.params:
+        return Money(Decimal(claim.params[param]), currency)
+    if currency and "amount_minor" in claim.params:
+        from auditor.connectors.stripe.translate import to_money
+
+        return to_money(int(Decimal(claim.params["amount_minor"])), currency)
+    return None
+
+
+def paid_out(standing: Sequence[Transfer], broken: Sequence[RuleResult]) -> list[Transfer]:
+    """Money in flight counts as paid until it is overdue."""
+    is_overdue = any("completed" in rule.expected for rule in broken)
+    return [each for each in standing if each.record.state == "done" or not is_overdue]
+
+
+def misreported(claimed: Money, paid: Decimal, pool: str) -> Share:
+    """A shortfall is not the money that was paid, so it has a pool of its own."""
+    difference = Money(abs(paid - claimed.amount), claimed.currency)
+    if paid > claimed.amount:
+        return _share("overpaid", difference, pool)
+    return _share("owed", difference, f"shortfall of {pool}" if paid else pool)
 
 
 def _share(risk: Risk, money: Money, pool: str) -> Share:
     return Share(risk, money.amount, money.currency, pool, money.amount)
 
 
-def _amount_in(currency: str, transfer: Transfer) -> Decimal | None:
+def amount_in(currency: str, transfer: Transfer) -> Decimal | None:
     """A refund may also have an amount in the customer's currency."""
     amounts: Sequence[Money] = (transfer.money, *getattr(transfer.record, "amounts", ()))
     return next((money.amount for money in amounts if money.currency == currency), None)

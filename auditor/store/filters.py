@@ -86,6 +86,12 @@ class FindingFilter:
         return cls(f"findings.rowid IN ({rows})", (json_list(names),))
 
     @classmethod
+    def in_conversation(cls, name: str | None, agent: str, check: str) -> "FindingFilter":
+        rows = "SELECT rowid FROM findings WHERE conversation = ?"
+        where = f"findings.rowid IN ({rows}) AND +agent = ? AND +check_name = ?"
+        return cls(where, (name, agent, check))
+
+    @classmethod
     def assigned_to(cls, name: str) -> "FindingFilter":
         """An empty name chooses the findings that are assigned to nobody."""
         if not name:

@@ -2,7 +2,7 @@
 ALTER TABLE findings ADD COLUMN assignee TEXT;
 -- Whether it is confirmed and still open. Version 0.1.0 closed what it confirmed, so those have 0.
 ALTER TABLE findings ADD COLUMN unresolved INTEGER NOT NULL DEFAULT 0;
--- A FAIL's impact, as JSON: its shares of the money at risk, and the rows of the other records of
+-- A FAIL's impact, as JSON: its shares of the money at risk, and the other records and actions of
 -- its event. `at_risk` is null until they have been worked out.
 ALTER TABLE findings ADD COLUMN at_risk TEXT;
 ALTER TABLE findings ADD COLUMN related TEXT;
