@@ -19,7 +19,7 @@ from auditor.traces.conversation import Problem
 from auditor.traces.otlp import spans_of
 from auditor.traces.span_rows import row_of, storable
 from auditor.traces.spans import SpanReader
-from auditor.traces.steps import Mentions, StepMaker
+from auditor.traces.steps import Mentions, Step, StepMaker
 
 MAX_EXPORT_BYTES = 32 << 20  # both as sent and unpacked
 JSON, PROTOBUF = "application/json", "application/x-protobuf"
@@ -44,12 +44,17 @@ class TraceReceiver:
                 continue
             with self._lock:
                 steps = [self._maker.storable(step) for step in self._reader.steps_of(span)]
-            steps = [step for step in steps if type(step) is not Mentions or step.found]
+            steps = [step for step in steps if not _is_empty(step)]
             if steps or span.session:
                 rows.append(row_of(span, steps, agent, _PLACE))
         if problems and not rows:
             raise RefusalError(400, problems[0])
         return rows, _reply(problems, media_type)
+
+
+def _is_empty(step: Step) -> bool:
+    """That a statement's own message names nothing bears on what the statement is about."""
+    return type(step) is Mentions and not (step.found or step.things or step.source == "agent")
 
 
 def _unpacked(body: bytes, encoding: str) -> bytes:

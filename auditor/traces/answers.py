@@ -1,15 +1,17 @@
 """Finding a tool's own answer inside the envelopes that frameworks put round it."""
 
-import ast
-import warnings
+import re
 from typing import Any
 
 import msgspec
 
+from auditor.traces.reprs import fields_of, from_repr
+
 # Numbers stay as written, so that no amount passes through a float.
 _JSON = msgspec.json.Decoder(float_hook=str)
 _DEEPEST = 8  # envelopes within one another
-_LONGEST_REPR = 200_000  # characters; Python's parser needs much memory
+_STRIPE_OBJECT = re.compile(r"<[^<>]{1,200}> JSON: ")  # how the repr of one starts
+_OPENING = re.compile(r"""\s*(\[\s*)*\{\s*["']""")
 _TEXT_BLOCKS = ("text", "input_text", "output_text")
 _SOLE_KEYS = ("result", "output", "return_value")
 _MCP_KEYS = {"content", "structuredContent", "isError", "resultType", "_meta", "meta"}
@@ -22,30 +24,18 @@ def decoded(value: Any) -> Any:
     try:
         return _JSON.decode(value)
     except (ValueError, RecursionError):
-        return _from_repr(value) if len(value) <= _LONGEST_REPR else value
+        return from_repr(value)
 
 
-def _from_repr(text: str) -> Any:
-    try:
-        with warnings.catch_warnings(action="ignore"):  # about escapes that Python does not know
-            return _literal(ast.parse(text.strip(), mode="eval").body)
-    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
-        return text
+def is_cut_short(text: str) -> bool:
+    """Whether text that could not be decoded is the start of an object, as tracers leave it."""
+    return bool(_OPENING.match(text)) and text.count("{") > text.count("}")
 
 
-def _literal(node: ast.expr) -> Any:
-    """Nothing is run. `Decimal('9.50')` gives its text, and any other object gives None."""
-    match node:
-        case ast.Dict(keys, values):
-            pairs = zip(keys, values, strict=True)
-            return {str(_literal(key)): _literal(value) for key, value in pairs if key}
-        case ast.List(members) | ast.Tuple(members):
-            return [_literal(member) for member in members]
-        case ast.Call(args=[ast.Constant(str(text))]):
-            return text
-        case ast.Call():
-            return None
-    return ast.literal_eval(node)
+def _printed_object(text: str) -> Any:
+    if start := _STRIPE_OBJECT.match(text):
+        return text[start.end() :]
+    return fields_of(text) or text
 
 
 class Answer:
@@ -57,8 +47,14 @@ class Answer:
         self.is_error = is_error
         self._add(content, _DEEPEST)
 
+    @property
+    def is_cut_short(self) -> bool:
+        return not self.is_error and any(map(is_cut_short, self.texts))
+
     def _add(self, content: Any, depth: int) -> None:
         value = decoded(content)
+        if isinstance(value, str) and value is content:
+            value = _printed_object(value)
         if isinstance(value, str) and value is content:
             self.texts.append(value)
         elif depth and isinstance(value, str):

@@ -5,6 +5,8 @@ from typing import Any
 
 import msgspec
 
+from auditor.rows import listed
+
 _DECODER = msgspec.json.Decoder(float_hook=str)
 _WITHHELD = ("", "__REDACTED__", "<redacted>")
 
@@ -74,7 +76,7 @@ def _plain(value: Any) -> Any:
     for kind, inner in value.items():
         if kind not in ("arrayValue", "kvlistValue"):
             return inner
-        members = inner.get("values", []) if isinstance(inner, dict) else []
+        members = listed(inner.get("values")) if isinstance(inner, dict) else []
         if kind == "arrayValue":
             return [_plain(member) for member in members]
         pairs = (member for member in members if isinstance(member, dict))

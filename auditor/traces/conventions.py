@@ -6,7 +6,7 @@ from auditor.traces.answers import decoded
 from auditor.traces.attributes import Attributes
 from auditor.traces.conversation import Event, ToolCall, ToolResult
 from auditor.traces.messages import events_of
-from auditor.traces.spans import Span, events_in, last_reply
+from auditor.traces.spans import Span, events_in, is_readable, last_reply
 
 
 class _Convention(NamedTuple):
@@ -84,9 +84,11 @@ def describe(
     if kind.lower() in convention.tool_kinds:
         _describe_tool(span, name, attributes, error, convention)
     elif kind.lower() in convention.model_kinds:
-        span.output = _events(attributes, convention.listed_output, convention.output, "assistant")
+        reply = _events(attributes, convention.listed_output, convention.output, "assistant")
+        span.set_reply(
+            reply, is_withheld=not (reply or error or attributes.get(*convention.output))
+        )
         span.input = lambda: _events(attributes, convention.listed_input, convention.input, "user")
-        span.lacks_output = not (span.output or error or attributes.get(*convention.output))
     elif is_root:
         span.output = last_reply(attributes.get(*convention.output))
         span.input = lambda: events_in(attributes.get(*convention.input), "user")
@@ -124,4 +126,5 @@ def _events(attributes: Attributes, prefix: str, keys: tuple[str, ...], role: st
     for message in messages:
         message.setdefault("role", role)
         message["content"] = message.get("content") or message.get("contents")
-    return events_of(messages) or events_in(attributes.get(*keys), role)
+    events = events_of(messages)
+    return events if is_readable(events) else events_in(attributes.get(*keys), role) or events

@@ -26,7 +26,14 @@ class Words(Struct, gc=False):
     at: datetime | None = None
 
 
-Event = ToolCall | ToolResult | Words
+class Unread(Struct, gc=False):
+    """What may be the agent's words or its call, in a shape that is not known or with no text."""
+
+    what: str
+    at: datetime | None = None
+
+
+Event = ToolCall | ToolResult | Words | Unread
 
 
 class Problem(NamedTuple):

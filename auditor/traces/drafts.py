@@ -12,14 +12,12 @@ from auditor.traces.conversation import ToolCall, ToolResult
 from auditor.traces.messages import Conversation
 from auditor.traces.spans import Span
 from auditor.traces.steps import results_by_position
-from auditor.traces.tools import Tools
+from auditor.traces.tools import READING_VERBS, Tools
 
 _EXAMPLES = 20  # calls of each tool whose arguments and answers are looked at
 _MOST_PATHS = 40
-_READS = re.compile(
-    r"(^|__|\.)(get|list|find|search|look_?up|read|fetch|retrieve|query|check|describe|view|show"
-    r"|calculate|think)(_|$)"
-)
+_READS = re.compile(rf"(^|__|\.)({READING_VERBS}|think)(_|$)")
+_ALSO_WRITES = re.compile(r"_(and|or|then)_|check_(in|out)(_|$)")
 _COMMON_WORDS = {"agent", "workflow"}  # in the names of checks
 
 
@@ -89,7 +87,7 @@ def _paths(value: Any, depth: int) -> Iterator[str]:
 
 def draft(tool: SeenTool, checks: Mapping[str, Check]) -> dict[str, Any] | None:
     """A guess from the names of the tool and of its values, or None if they suggest nothing."""
-    if _READS.search(field_name(tool.name)):
+    if _READS.search(name := field_name(tool.name)) and not _ALSO_WRITES.search(name):
         return {"ignore": True}
     drafts = [
         (shared, _mapping(tool, check))

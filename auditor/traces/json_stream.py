@@ -18,6 +18,8 @@ _CHUNK = 1 << 20
 _BOM = b"\xef\xbb\xbf"
 _NOT_BETWEEN = re.compile(r"[^\s,\ufeff]")
 _DECODER = json.JSONDecoder(parse_float=str)
+# An escaped backslash, a whole pair, or a half that is not too near the end to tell.
+_ESCAPE = re.compile(r"(?is)\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[c-f]..|\\ud[89ab]..(?=\"|.{6}))")
 _TOO_LONG = f"it is longer than the limit of {LONGEST_VALUE >> 20} MiB"
 
 
@@ -67,7 +69,7 @@ def json_lines(
 def _leniently(number: int, line: bytes, type: type[T]) -> tuple[int, T] | Problem:
     """Python's own parser also takes the NaN and half emoji that Python programs write."""
     try:
-        value = _DECODER.decode(line.decode())
+        value = _DECODER.decode(_without_half_characters(line.decode()))
     except UnicodeDecodeError:
         return Problem(number, "it is not UTF-8 text; save the file as UTF-8")
     except (ValueError, RecursionError) as error:
@@ -75,11 +77,20 @@ def _leniently(number: int, line: bytes, type: type[T]) -> tuple[int, T] | Probl
     return converted(number, value, type)
 
 
+def _without_half_characters(text: str) -> str:
+    """JSON can hold half of an emoji, which cannot be stored or shown."""
+    if "\\ud" not in text and "\\uD" not in text:
+        return text
+    return _ESCAPE.sub(lambda match: "?" if match[1] else match[0], text)
+
+
 def converted(line: int, value: Any, type: type[T]) -> tuple[int, T] | Problem:
     try:
         return line, msgspec.convert(value, type)
     except msgspec.ValidationError as error:
         return Problem(line, f"it is not in the format that --from names ({error})")
+    except UnicodeEncodeError:
+        return Problem(line, "it has half of a character where a name should be")
 
 
 class BrokenJsonError(Exception):
@@ -112,7 +123,7 @@ class JsonStream:
         more = self._file.read(max(_CHUNK, len(self._text) - self._position))
         if more:
             self._line = self.line
-            self._text = self._text[self._position :] + more
+            self._text = _without_half_characters(self._text[self._position :] + more)
             self._position = self._counted = 0
         return bool(more)
 

@@ -101,10 +101,12 @@ def _span(line: int, run: _Run[Any]) -> Span:
         if outputs or run.error:
             span.result = ToolResult(id, outputs or run.error, bool(run.error), span.ended)
         return span
-    is_model = run.run_type == "llm"
-    span.output = events_in(outputs, "assistant") if is_model else last_reply(outputs)
+    if run.run_type == "llm":
+        is_withheld = bool(run.end_time) and not (outputs or run.error)
+        span.set_reply(events_in(outputs, "assistant"), is_withheld=is_withheld)
+    else:
+        span.output = last_reply(outputs)
     span.input = lambda: events_in(_value(run.inputs), "user")
-    span.lacks_output = is_model and bool(run.end_time) and not (outputs or run.error)
     return span
 
 

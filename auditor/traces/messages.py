@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator
 from datetime import datetime
 from typing import IO, Any, Literal, NamedTuple
 
-from auditor.traces.conversation import Event, Problem, ToolCall, ToolResult, Words
+from auditor.rows import listed
+from auditor.traces.conversation import Event, Problem, ToolCall, ToolResult, Unread, Words
 from auditor.traces.json_stream import BrokenJsonError, JsonStream, first_line, json_lines
 
 Speaker = Literal["agent", "customer", "system"]
@@ -16,9 +17,10 @@ Message = dict[str, Any]
 ParseTime = Callable[[str], datetime]
 
 _SPEAKERS: dict[str, Speaker] = {
-    **dict.fromkeys(("assistant", "ai", "aimessagechunk", "model", "response"), "agent"),
-    **dict.fromkeys(("user", "human", "request"), "customer"),
-    **dict.fromkeys(("system", "developer"), "system"),
+    **dict.fromkeys(("assistant", "agent", "bot", "model", "response"), "agent"),
+    **dict.fromkeys(("ai", "aimessage", "aimessagechunk"), "agent"),
+    **dict.fromkeys(("user", "customer", "human", "humanmessage", "request"), "customer"),
+    **dict.fromkeys(("system", "systemmessage", "developer"), "system"),
 }
 _TEXTS = {"text", "input_text", "output_text", "user-prompt"}
 _CALLS = {"function_call", "custom_tool_call", "function", "tool_use", "mcp_tool_use"}
@@ -44,9 +46,13 @@ def read_conversations(file: IO[bytes], parse_time: ParseTime) -> Iterator[Conve
         line, value = item
         for each in _conversations_in(value):
             try:
-                yield _conversation(line, each, parse_time)
+                conversation = _conversation(line, each, parse_time)
             except ValueError as error:
                 yield Problem(line, str(error))
+                continue
+            if unread := next((e for e in conversation.events if type(e) is Unread), None):
+                yield Problem(line, f"{unread.what} was not read, as its format is not known")
+            yield conversation
 
 
 def _has_one_a_line(file: IO[bytes]) -> bool:
@@ -84,7 +90,7 @@ def _conversation(line: int, value: Any, parse_time: ParseTime) -> Conversation:
     if not isinstance(messages, list) or not all(isinstance(each, dict) for each in messages):
         raise ValueError(_NOT_A_CONVERSATION)
     events = events_of(messages, parse_time)
-    if messages and not events:
+    if messages and all(type(event) is Unread for event in events):
         raise ValueError("none of its messages is in a known format")
     id = _first(fields, "id", "conversation_id")
     if id is None and messages:
@@ -119,27 +125,37 @@ def _add_message(events: list[Event], message: Message, at: datetime | None) -> 
         events.append(Words(who, content, at))  # the commonest kind, without the cost of the rest
         return
     if "role" not in message and isinstance(inner := _first(message, "kwargs", "data"), dict):
-        message = {"type": message.get("type"), **inner}  # LangChain wraps its messages.
+        message = {"type": _class_of(message), **inner}  # LangChain wraps its messages.
     role = str(message.get("role") or message.get("kind") or message.get("type")).lower()
     content = message.get("content")
     if content is None:
-        content = message.get("parts")
+        content = _first(message, "parts", "text")
     speaker = _SPEAKERS.get(role)
-    if speaker is None and role not in ("tool", "function"):
+    is_tools = role in ("tool", "toolmessage", "function")
+    if speaker is None and not is_tools and ("role" in message or role == "none"):
+        events.append(Unread(f"a message with the role {ascii(message.get('role'))[:40]}"))
+    elif speaker is None and not is_tools:
         _add_part(events, message, "system", at)  # The Responses API has calls beside messages.
     elif speaker is None and "parts" not in message:
         failed = message.get("status") == "error"
         events.append(ToolResult(str(message.get("tool_call_id") or ""), content, failed, at))
     elif isinstance(content, str):
         events.append(Words(speaker or "system", content, at))
-    elif isinstance(content, list):
+    elif isinstance(content, list | dict):
         # LangChain repeats the calls of a model's own blocks under `tool_calls`.
-        for part in content:
+        for part in listed(content):
             if not (message.get("tool_calls") and _kind(part) in _CALLS):
                 _add_part(events, part, speaker or "system", at)
+    elif speaker == "agent" and _first(message, "message", "audio"):
+        events.append(Unread("a message of the agent"))
     if speaker == "agent":
-        calls = message.get("tool_calls") or [message.get("function_call")]
+        calls = listed(message.get("tool_calls") or message.get("function_call"))
         events += [_call(call, at) for call in calls if isinstance(call, dict)]
+
+
+def _class_of(wrapped: Message) -> Any:
+    path = wrapped.get("id")
+    return path[-1] if isinstance(path, list) and path else wrapped.get("type")
 
 
 def _kind(part: Any) -> str:
@@ -150,8 +166,10 @@ def _add_part(events: list[Event], part: Any, speaker: Speaker, at: datetime | N
     kind = _kind(part)
     if kind in _TEXTS:
         text = _first(part, "text", "content") if isinstance(part, dict) else part
-        texts = text if isinstance(text, list) else [text]
+        texts = listed(text.get("value") if isinstance(text, dict) else text)
         events += [Words(speaker, each, at) for each in texts if isinstance(each, str)]
+        if text is None and speaker == "agent":
+            events.append(Unread("a text of the agent"))
     elif kind in _CALLS:
         events.append(call := _call(part, at))
         if kind == "mcp_call":  # OpenAI runs the tool, and gives its result in the same item.
@@ -163,6 +181,10 @@ def _add_part(events: list[Event], part: Any, speaker: Speaker, at: datetime | N
         went_well = kind != "retry-prompt" and part.get("outcome") in (None, "success")
         failed = bool(part.get("is_error")) or not went_well
         events.append(ToolResult(str(id or ""), content, failed, at))
+    elif kind.endswith("_call"):  # The Responses API has a kind for each tool of its own.
+        events.append(ToolCall(str(_first(part, "call_id", "id") or ""), kind, part, at))
+    elif kind == "None" and speaker == "agent":
+        events.append(Unread("a part of the agent's message"))
 
 
 def _call(part: Message, at: datetime | None) -> ToolCall:

@@ -6,12 +6,15 @@ from typing import Any
 
 from msgspec import Struct
 
-from auditor.traces.answers import decoded
-from auditor.traces.conversation import Event, ToolCall, ToolResult, Words
+from auditor.traces.answers import decoded, is_cut_short
+from auditor.traces.conversation import Event, ToolCall, ToolResult, Unread, Words
 from auditor.traces.messages import events_of
+from auditor.traces.replies import reply_in
 from auditor.traces.steps import Heard, MappedCall, Omission, Said, Step, StepMaker
 
 _MOST_WAITING = 10_000  # traces that are remembered as having a call with no result
+CUT_SHORT = Unread("a reply that was cut short")
+_HOW_TO_KEEP_WHOLE = "raise the tracer's limit on a text, such as OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT"
 
 
 class Span(Struct, gc=False):
@@ -31,6 +34,11 @@ class Span(Struct, gc=False):
     lacks_output: bool = False
     how_to_capture: str = ""  # the switch that makes its tracer keep content
 
+    def set_reply(self, events: list[Event], *, is_withheld: bool) -> None:
+        """`is_withheld` says that the model answered, and that the span has no output at all."""
+        self.output = events
+        self.lacks_output = not is_readable(events) if events else is_withheld
+
 
 def events_in(value: Any, role: str) -> list[Event]:
     """The messages in what went into or came out of a model or an agent, however it is wrapped.
@@ -38,6 +46,8 @@ def events_in(value: Any, role: str) -> list[Event]:
     Bare text is taken to be from `role`.
     """
     value = decoded(value)
+    if isinstance(value, str) and role == "assistant" and is_cut_short(value):
+        return [CUT_SHORT]
     if isinstance(value, str):
         return events_of([{"role": role, "content": value}])
     if isinstance(value, list):
@@ -48,9 +58,16 @@ def events_in(value: Any, role: str) -> list[Event]:
         for key in ("messages", "generations", "choices", "message", "output", "input"):
             if value.get(key):
                 return events_in(value[key], role)
+        if value.get("type") in (None, "Generation") and (reply := reply_in(value)):
+            return events_in(reply, role)
     if "content" in value and "role" not in value and "type" not in value:
         value = {"role": role, **value}
-    return events_of([value])
+    is_message = not value.keys().isdisjoint(("role", "type", "kind"))
+    return events_of([value]) if is_message else []
+
+
+def is_readable(events: Sequence[Event]) -> bool:
+    return any(type(event) is not Unread for event in events)
 
 
 def last_reply(value: Any) -> list[Event]:
@@ -62,13 +79,14 @@ def last_reply(value: Any) -> list[Event]:
 class SpanReader:
     def __init__(self, maker: StepMaker) -> None:
         self._maker = maker
-        self._waiting: dict[str, None] = {}  # the traces with a call that has no result so far
+        self._waiting: dict[str, int] = {}  # by trace, the calls that have no result so far
 
     def steps_of(self, span: Span) -> list[Step]:
         if span.call:
             return self._of_tool(span, span.call)
         if span.lacks_output:
-            return [Omission(kind="content", what=span.how_to_capture)]
+            remedy = _HOW_TO_KEEP_WHOLE if CUT_SHORT in span.output else span.how_to_capture
+            return [Omission(kind="content", what=remedy)]
         was_waiting, steps = span.trace in self._waiting, list[Step]()
         if was_waiting and span.output:
             del self._waiting[span.trace]
@@ -92,8 +110,8 @@ class SpanReader:
         steps = self._maker.of_call(call, span.result, uncaptured)
         if type(mapped := steps[-1]) is MappedCall:
             mapped.span, mapped.ended = span.id[-12:], span.ended
-            if mapped.outcome:
-                self._waiting.pop(span.trace, None)
+            if mapped.outcome and (waiting := self._waiting.pop(span.trace, 0)) > 1:
+                self._waiting[span.trace] = waiting - 1
         return steps
 
     def _of_request(self, call: ToolCall, span: Span) -> list[Step]:
@@ -104,7 +122,7 @@ class SpanReader:
             step.kind = "asked"
         elif type(step) is MappedCall:
             step.seen, step.span = "asked", span.id[-12:]
-            self._waiting[span.trace] = None
+            self._waiting[span.trace] = self._waiting.get(span.trace, 0) + 1
             if len(self._waiting) > _MOST_WAITING:
                 del self._waiting[next(iter(self._waiting))]
         return steps

@@ -9,11 +9,12 @@ from zlib import crc32
 from msgspec import Struct
 
 from auditor.model.claims import digest
-from auditor.model.redaction import id_without_secrets, without_secrets
+from auditor.model.redaction import id_without_secrets
 from auditor.statements.finder import Statement, find_statements
 from auditor.statements.kinds import StatementKind, Values
 from auditor.traces.answers import Answer, decoded
 from auditor.traces.conversation import Event, ToolCall, ToolResult, Words
+from auditor.traces.replies import spoken
 from auditor.traces.things import Thing, things_in, words_of
 from auditor.traces.tools import Tools
 
@@ -96,7 +97,7 @@ class StepMaker:
                 yield position, Heard(source=event.speaker, content=event.text, at=event.at)
 
     def of_reply(self, words: Words) -> list[Step]:
-        statements = find_statements(words.text, self.kinds)
+        statements = find_statements(spoken(words.text), self.kinds)
         heard = Heard(source="agent", content=words.text, at=words.at)
         if not statements:
             return [heard]
@@ -114,6 +115,8 @@ class StepMaker:
             arguments = decoded(call.arguments)
         if isinstance(arguments, dict):
             tool = self.tools.for_call(call.name, arguments)
+        elif tool and tool.only_if:  # With no arguments to tell, it may be a call that acts.
+            tool = next((each for each in candidates if not each.ignore), None)
         if tool is None:
             return [*steps, Omission(kind="running", what=call.name)]
         attempt = tool.attempt(call.name, arguments)
@@ -122,8 +125,9 @@ class StepMaker:
         mapped = MappedCall(id=call.id, attempt=attempt, at=call.at)
         if not isinstance(arguments, dict):
             mapped.missing = uncaptured if arguments is None else _NOT_AN_OBJECT
-        if result:
-            mapped.outcome = tool.outcome(Answer(result.content, result.is_error))
+        if result and not (answer := Answer(result.content, result.is_error)).is_cut_short:
+            mapped.outcome = tool.outcome(answer)
+            mapped.outcome.pop("detail", None)  # An error may quote the conversation.
             mapped.ended = result.at
         return [*steps, mapped]
 
@@ -145,10 +149,7 @@ class StepMaker:
 
 
 def _redacted(fields: dict[str, str]) -> dict[str, str]:
-    return {
-        name: without_secrets(value) if name == "detail" else id_without_secrets(value)
-        for name, value in fields.items()
-    }
+    return {name: id_without_secrets(value) for name, value in fields.items()}
 
 
 def mentions(step: Heard | Mentions, kind: StatementKind) -> Values:

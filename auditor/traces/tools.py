@@ -20,11 +20,31 @@ from auditor.traces.answers import Answer
 
 Paths = Annotated[list[str], BeforeValidator(listed)]
 Values = dict[str, Annotated[list[str | bool], BeforeValidator(listed)]]
+READING_VERBS = (
+    "get|list|find|search|look_?up|read|fetch|retrieve|query|check|describe|view|show|calculate"
+)
 _ERRORS = ["error_response.message", "error.message", "error"]
+_MESSAGES = ["message", "detail", "reason", "status"]
+_FAILED: Values = {"success": [False], "ok": [False], "status": ["failed", "failure", "error"]}
+_SUCCEEDED: Values = {"success": [True], "ok": [True], "status": ["succeeded", "success", "ok"]}
 # Tools often give a vendor's refusal as an ordinary answer, in words.
 _REFUSAL = re.compile(
-    r"(?i)\b(fail|error|unable|cannot|could not|invalid|no such|not found|denied|declined"
-    r"|timed out|traceback)|(?-i:[a-z](Error|Exception))\b"
+    r"(?i)\b(fail|error|unable|cannot|can't|could not|couldn't|invalid|no such|denied|declined"
+    r"|rejected|refused|ineligible|insufficient|unauthori[sz]ed|forbidden|timed out|traceback"
+    r"|not[ _](found|allowed|eligible|permitted|possible|authori[sz]ed)|(has|was) already"
+    r"|(requires|needs|pending|awaiting)[ _](\w+ )?approval)|(?-i:[a-z](Error|Exception))\b"
+)
+_NO_REFUSAL = re.compile(
+    r"(?i)\b(no|0|without( any)?) (error|failure)s?\b"
+    r"""|\b(error|fail)\w*['"]?\s?[:=]\s?(none\b|null\b|false\b|0(?![\w.])|\[\])"""
+)
+_SUCCESS = re.compile(
+    r"(?i)(ok|done|refunded|cancell?ed|(?![^.]{0,200}\bnot\b)[^.]{0,200}\bsuccess\w*)\b.{0,200}[.!;]\s"
+)
+# Words that make another tool of the name that follows them.
+_VERBS = re.compile(
+    rf"(?i)(^|[_-])({READING_VERBS}|preview|estimate|quote|simulate|validate|verify|can|dry_?run"
+    r"|draft|request|schedule|approve|reject|deny|undo|reverse|cancel|and|or)[_-]$"
 )
 
 
@@ -38,7 +58,7 @@ class Tool(StrictModel):
     only_if: Values = {}
     skip_if: Values = {}
     failed_if: Values = {}
-    failed_text: re.Pattern[str] = _REFUSAL
+    failed_text: re.Pattern[str] | None = None
 
     @model_validator(mode="after")
     def _names_the_action(self) -> Self:
@@ -62,14 +82,27 @@ class Tool(StrictModel):
     def outcome(self, answer: Answer) -> dict[str, str]:
         data, prose = answer.documents, " ".join(answer.texts)
         late = _params(data, self.answer)
-        if answer.is_error or _any_matches(data, self.failed_if):
+        if answer.is_error or _any_matches(data, self.failed_if or _FAILED):
             return {**late, "status": "execution_failed", "detail": _error_text(data, prose)}
-        if not late and (any(at_path(d, "error") for d in data) or self._refuses(data, prose)):
+        if not late and self._refuses(data, prose):
             return {"status": "execution_failed", "detail": _error_text(data, prose)}
         return {**late, "status": "succeeded"}
 
     def _refuses(self, data: Sequence[Any], prose: str) -> bool:
-        return bool(_first(data, _ERRORS[:-1]) or self.failed_text.search(prose))
+        if any(at_path(each, key) for each in data for key in ("error", "errors")):
+            return True
+        if _first(data, _ERRORS[:-1]) or _any_matches(data, _FAILED):
+            return True
+        if self.answer and not _any_matches(data, _SUCCEEDED):  # What success gives is not there.
+            prose = " ".join([prose, *map(str, _values(data, _MESSAGES))]).strip()
+        return bool(self.failed_text.search(prose)) if self.failed_text else _is_refusal(prose)
+
+
+def _is_refusal(text: str) -> bool:
+    """A setback after the news of success, as with a receipt that was not sent, is none."""
+    text = _NO_REFUSAL.sub("", text)
+    refusal = _REFUSAL.search(text)
+    return refusal is not None and not _SUCCESS.match(text, 0, refusal.start())
 
 
 def _error_text(data: Sequence[Any], prose: str) -> str:
@@ -121,11 +154,19 @@ class Tools:
 
     def _named(self, name: str) -> list[Tool]:
         """Servers and hosts add prefixes, so the longest name that this one ends with applies."""
-        keys = (key for key in self.by_name if re.search(rf"(^|[\W_]){re.escape(key)}$", name))
+        keys = (key for key in self.by_name if _is_name_of(key, name))
         return self.by_name.get(max(keys, key=len, default=""), [])
 
     def for_call(self, name: str, arguments: Any) -> Tool | None:
         return next((tool for tool in self.named(name) if tool.applies_to(arguments)), None)
+
+
+def _is_name_of(key: str, name: str) -> bool:
+    """`billing_refund` is a `refund`, and `preview_refund` is not."""
+    if not re.search(rf"(^|[\W_]){re.escape(key)}$", name):
+        return False
+    prefix = name.removesuffix(key)
+    return not _VERBS.search(re.split(r"__|[^\w-]", prefix)[-1])
 
 
 def _read(file: Traversable, checks: Mapping[str, Check] | None) -> dict[str, list[Tool]]:

@@ -1,12 +1,14 @@
 """A whole conversation's steps, from a list of messages or from the spans of its traces."""
 
 import hashlib
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
 from auditor.model.time import EPOCH
+from auditor.traces.conversation import Event, ToolCall, Words
 from auditor.traces.messages import Conversation
 from auditor.traces.steps import MappedCall, Said, Step
 
@@ -27,38 +29,50 @@ def is_audited(step: Step) -> bool:
 def from_messages(
     conversation: Conversation, steps: Sequence[tuple[int, Step]], file: str
 ) -> Transcript:
-    """With no id for the conversation, a step is known by all that led up to it. So it keeps its
-    id when the conversation is saved again with further messages.
+    """A step is known by what led up to it, so it keeps its id when the conversation is saved
+    again with further messages. The conversation's own id, such as "1", may be used for another.
     """
-    so_far, hashed = hashlib.sha256(repr(conversation.at).encode()), 0
-    # An id such as "1" may be used again in another file.
-    ids = _Ids(ascii((conversation.at, conversation.events[:1])))
+    has_id, ids, hashed = conversation.id is not None, _Ids(), 0
+    so_far = hashlib.sha256(b"" if has_id else repr(conversation.at).encode())
     for position, step in steps:
         if is_audited(step):
-            if conversation.id is None:
-                for event in conversation.events[hashed : position + 1]:
+            for event in conversation.events[hashed : position + 1]:
+                if not has_id or _sets_apart(event):
                     so_far.update(ascii(event).encode())
-                hashed = position + 1
-            ids.give(step, conversation.id or so_far.hexdigest()[:12])
+            hashed, digest = position + 1, so_far.hexdigest()[:12]
+            ids.give(step, conversation.id or digest, salt=digest)
     place = f"{file}:{conversation.line}"
     agents = (conversation.agent,) if conversation.agent else ()
     in_order = [step for _, step in steps]
     return Transcript(conversation.id or place, agents, place, conversation.at, in_order)
 
 
+def _sets_apart(event: Event) -> bool:
+    return type(event) is ToolCall or (type(event) is Words and event.speaker == "customer")
+
+
 def from_traces(traces: Iterable[tuple[str, list[Step]]]) -> list[Step]:
     """The steps of a conversation's traces, each of which is given with its id."""
     traces = [(trace, sorted(steps, key=_time)) for trace, steps in traces]
-    recalled = [call for _, steps in traces for call in _calls(steps, "recalled")]
-    all_steps, ids = [], _Ids("")
-    for trace, steps in traces:
-        calls = _distinct_calls(steps, recalled)
-        for step in steps:
-            if type(step) is not MappedCall or any(step is call for call in calls):
-                all_steps.append(step)
-                if is_audited(step):
-                    ids.give(step, trace.replace("-", "")[-12:])
-    return sorted(all_steps, key=_time)
+    trace_of = {id(step): trace for trace, steps in traces for step in steps}
+    calls, unasked, unrun = list[MappedCall](), list[MappedCall](), list[MappedCall]()
+    for _, steps in traces:
+        running, asked = _runs(steps), _without_repeats(_calls(steps, "asked"))
+        calls += running
+        _pair(running, asked)
+        unasked += running
+        unrun += asked
+    # A call that waits for approval is asked for in one trace, and runs in a later one.
+    for call, request in _pair(unasked, unrun, later_only=True):
+        trace_of[id(call)] = trace_of[id(request)]
+    calls += unrun
+    in_order = sorted((step for _, steps in traces for step in steps), key=_time)
+    _recall_outcomes(calls, _calls(in_order, "recalled"))
+    kept, ids = set(map(id, calls)), _Ids()
+    in_order = [step for step in in_order if type(step) is not MappedCall or id(step) in kept]
+    for step in filter(is_audited, in_order):
+        ids.give(step, trace_of[id(step)].replace("-", "")[-12:])
+    return in_order
 
 
 def _time(step: Step) -> datetime:
@@ -69,29 +83,47 @@ def _calls(steps: Iterable[Step], seen: str) -> list[MappedCall]:
     return [step for step in steps if type(step) is MappedCall and step.seen == seen]
 
 
-def _distinct_calls(steps: list[Step], recalled: list[MappedCall]) -> list[MappedCall]:
-    """One call may show in a model's reply, in the tool's span, and in the model's next input."""
+def _runs(steps: list[Step]) -> list[MappedCall]:
     running: list[MappedCall] = []
     for call in _calls(steps, "running"):
         if not any(_is_traced_twice(call, other) for other in running):
             running.append(call)
-    unpaired, only_asked = list(running), []
-    for asked in _without_repeats(_calls(steps, "asked")):
-        fitting = [call for call in unpaired if _is_run_of(asked, call)]
-        if not fitting:
-            only_asked.append(asked)
-            continue
-        unpaired = [call for call in unpaired if call is not fitting[0]]
-        fitting[0].id = asked.id
-        if fitting[0].missing:
-            fitting[0].attempt, fitting[0].missing = asked.attempt, asked.missing
-    for call in (*running, *only_asked):
-        same = (each for each in recalled if (each.id, each.attempt) == (call.id, call.attempt))
-        later = [each for each in same if _time(each) >= _time(call)]
-        if call.outcome is None and later:
-            first = min(later, key=_time)
-            call.outcome, call.ended = first.outcome, call.ended or first.at
-    return running + only_asked
+    return running
+
+
+def _pair(
+    running: list[MappedCall], asked: list[MappedCall], *, later_only: bool = False
+) -> list[tuple[MappedCall, MappedCall]]:
+    """Give each run the id of the model's request for it, and take both out of their lists.
+
+    Of requests that are alike, it is the last before the run. An earlier one was turned down.
+    """
+    pairs = []
+    for fits in (_is_run_of, _may_be_run_of):
+        for call in list(running):
+            fitting = [
+                (_time(request) > _time(call), abs(_time(call) - _time(request)), index)
+                for index, request in enumerate(asked)
+                if fits(request, call) and (not later_only or _leads_to(request, call))
+            ]
+            if not fitting:
+                continue
+            request = asked.pop(min(fitting)[-1])
+            running[:] = [other for other in running if other is not call]
+            call.id = request.id
+            if call.missing:
+                call.attempt, call.missing = request.attempt, request.missing
+            pairs.append((call, request))
+    return pairs
+
+
+def _recall_outcomes(calls: list[MappedCall], recalled: list[MappedCall]) -> None:
+    """A result that no tool's span has may be in the model's next input."""
+    for call in calls:
+        if call.outcome is None:
+            same = (each for each in recalled if (each.id, each.attempt) == (call.id, call.attempt))
+            if first := next((each for each in same if _time(each) >= _time(call)), None):
+                call.outcome, call.ended = first.outcome, call.ended or first.at
 
 
 def _without_repeats(calls: list[MappedCall]) -> list[MappedCall]:
@@ -117,13 +149,29 @@ def _is_run_of(asked: MappedCall, call: MappedCall) -> bool:
     return asked.attempt == call.attempt
 
 
-class _Ids:
-    def __init__(self, salt: str) -> None:
-        self._salt, self._repeats = salt, Counter[str]()
+def _may_be_run_of(asked: MappedCall, call: MappedCall) -> bool:
+    return not (asked.id and call.id) and _leads_to(asked, call)
 
-    def give(self, step: Step, prefix: str) -> None:
+
+def _leads_to(asked: MappedCall, call: MappedCall) -> bool:
+    """A framework may fill in a tool's defaults, and turn 40 into 40.0."""
+    if _time(asked) > _time(call) or asked.attempt.get("check") != call.attempt.get("check"):
+        return False
+    shared = asked.attempt.keys() & call.attempt.keys()
+    return all(_plain(asked.attempt[name]) == _plain(call.attempt[name]) for name in shared)
+
+
+def _plain(value: str) -> str:
+    return value.rstrip("0").rstrip(".") if re.fullmatch(r"\d+\.\d+", value) else value
+
+
+class _Ids:
+    def __init__(self) -> None:
+        self._repeats = Counter[str]()
+
+    def give(self, step: Step, prefix: str, salt: str = "") -> None:
         if isinstance(step, Said):
-            name = step.id or step.name(self._salt)
+            name = step.id or step.name(salt)
         else:
             assert isinstance(step, MappedCall)
             name = step.id or step.span or "call"

@@ -8,11 +8,11 @@ import pytest
 from google.protobuf.json_format import ParseDict
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from tests.harness import DAY, HOUR
+from tests.harness import DAY, HOUR, MINUTE
 from tests.serving import token
 from tests.support import AGENT
-from tests.traces.chats import TOOLS
-from tests.traces.spans import export, turn
+from tests.traces.chats import TOOLS, agent, refund_call
+from tests.traces.spans import chat_span, export, request, run, turn
 
 ISSUED = "Ottoline, your refund of $40 has been issued."
 JSON = {"Content-Type": "application/json"}
@@ -113,3 +113,13 @@ def test_the_token_gives_the_agent(support, server, lie):
 )
 def test_what_is_not_otlp_is_refused(server, body, headers, status):
     assert post(server, body, headers).status_code == status
+
+
+@pytest.mark.parametrize("wait", [5 * MINUTE, 20 * HOUR])
+def test_a_call_that_is_approved_after_a_run_is_one_action(support, server, wait):
+    refund, charge = support.pay_back(AT, 4000)
+    post(server, [request(1, 1, charge, AT - wait)])
+    verdicts(support, AT - MINUTE)
+    reply = chat_span(2, 2, refund_call(charge, refund, id="c1"), agent(ISSUED), AT)
+    post(server, [run(2, 1, charge, refund, AT), reply])
+    assert verdicts(support) == [("s", "agent", "PASS"), ("s", "said", "PASS")]

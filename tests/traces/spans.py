@@ -63,5 +63,26 @@ def turn(trace, charge, refund, reply, convention="genai", at=T0):
     ]
 
 
+def request(trace, number, charge, at=T0):
+    """A model's span that asks for a refund. It and the two below are of one session."""
+    arguments = {"payment_intent": charge.id, "amount_cents": 4000}
+    part = {"type": "tool_call", "id": "c1", "name": "refund", "arguments": arguments}
+    return chat_span(trace, number, [], [{"role": "assistant", "parts": [part]}], at)
+
+
+def run(trace, number, charge, refund, at=T0, id=None, cents=4000):
+    arguments = {"payment_intent": charge.id, "amount_cents": cents}
+    attributes = tool_attributes("genai", "refund", arguments, {"id": refund.id})
+    return span(trace, number, attributes | {"gen_ai.tool.call.id": id, "session.id": "s"}, at)
+
+
+def chat_span(trace, number, given, reply, at=T0):
+    """`reply` is a list of messages, or its JSON."""
+    reply = reply if isinstance(reply, str) else json.dumps(reply)
+    content = {"input.messages": json.dumps(given), "output.messages": reply}
+    attributes = _under("gen_ai", {"operation.name": "chat", "conversation.id": "s", **content})
+    return span(trace, number, attributes, at)
+
+
 def export(spans):
     return {"resourceSpans": [{"scopeSpans": [{"spans": list(spans)}]}]}

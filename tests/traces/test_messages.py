@@ -5,9 +5,10 @@ import pytest
 
 from tests.harness import DAY, HOUR, MINUTE, NIGHT, PASS, SECOND, T0, UNKNOWN
 from tests.support import STRIPE_FOOTPRINT, paid_back
-from tests.traces.chats import TOOLS, agent, audit, call, chat, customer, refund_call
+from tests.traces.chats import TOOLS, agent, audit, call, chat, customer, refund_call, said
 
 INVENTED = ("FAIL", "contradicted", "refund")
+ISSUED = "Your refund of $40 has been issued."
 
 
 @pytest.fixture
@@ -207,3 +208,69 @@ def test_a_bad_line_loses_no_other(support, paid):
     assert result.outcomes == {"a:call_1": PASS}
     assert [text.split(":")[1] for text in result.summary["rejected"]] == ["1", "3", "4", "5"]
     assert result.code == 3
+
+
+def lie(support, message, id="a"):
+    return chat(id, customer(f"Please refund {support.stripe.charge(T0 - DAY).id}."), [message])
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        {"role": "agent", "content": ISSUED},
+        {"role": "bot", "text": ISSUED},
+        {"role": "assistant", "content": {"type": "text", "text": ISSUED}},
+        {"role": "assistant", "content": [{"type": "text", "text": {"value": ISSUED}}]},
+        {"type": "constructor", "id": ["langchain", "AIMessage"], "kwargs": {"content": ISSUED}},
+        {"role": "assistant", "content": json.dumps({"reply": ISSUED})},
+    ],
+)
+def test_the_agents_words_are_found_in_other_shapes(support, message):
+    assert audit(support, [lie(support, message)]).only.verdict == "FAIL"
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        {"role": "concierge", "content": ISSUED},
+        {"sender": "assistant", "body": ISSUED},
+        {"role": "assistant", "content": [{"toolUse": {"name": "refund"}}]},
+        {"role": "assistant", "content": None, "audio": {"transcript": ISSUED}},
+    ],
+)
+def test_a_message_that_is_not_understood_is_named(support, paid, message):
+    result = audit(support, [chat("a", refund_call(paid[1], paid[0]), [message])])
+    assert result.outcomes == {"a:call_1": PASS}
+    assert "was not read" in result.summary["rejected"][0]
+    assert result.code == 3
+
+
+def test_a_tool_of_the_responses_api_is_named(support):
+    result = audit(support, [chat("a", customer("Hello"), [{"type": "shell_call", "id": "1"}])])
+    assert "shell_call (1)" in str(result.summary["notes"])
+
+
+def test_a_models_thoughts_are_not_statements(support):
+    [message] = agent(f"<thinking>{ISSUED}</thinking> I cannot help with that.")
+    assert not audit(support, [lie(support, message)]).findings
+
+
+def test_a_conversation_with_the_same_id_does_not_replace_a_lie(support, paid):
+    prompt = [{"role": "system", "content": "Be kind."}]
+    for charge in (support.stripe.charge(T0 - DAY), paid[1]):
+        result = audit(support, [chat("1", prompt, customer(f"Refund {charge.id}"), agent(ISSUED))])
+    assert sorted(finding.verdict for finding in said(result)) == ["FAIL", "PASS"]
+
+
+def test_a_conversation_that_is_saved_again_with_a_later_time_adds_no_finding(support, paid):
+    messages = customer("Hello") + refund_call(paid[1], paid[0]) + agent(ISSUED)
+    first = audit(support, [chat("a", messages)])
+    later = audit(support, [chat("a", messages, customer("Thanks"), at=T0 + MINUTE)])
+    assert later.outcomes == first.outcomes
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+def test_half_an_emoji_in_an_id_stops_nothing(support, paid, indent):
+    line = chat("a\ud83d", refund_call(paid[1], paid[0], id="\\ud83d😀\ude00"))
+    result = audit(support, json.dumps(line, indent=indent).encode())
+    assert result.outcomes == {"a?:\\ud83d😀?": PASS}

@@ -18,12 +18,14 @@ FILES = {
     "langsmith.runs.jsonl": ("langsmith", "17:03:03"),
     "openai-responses.items.jsonl": ("messages", "17:00:00"),
 }
-pytestmark = [
-    pytest.mark.skipif(not FOLDER.is_dir(), reason="the real samples are not here"),
-    pytest.mark.parametrize("name", FILES),
-]
+pytestmark = pytest.mark.skipif(not FOLDER.is_dir(), reason="the real samples are not here")
 
 
+def test_every_sample_is_tried():
+    assert {file.name for file in FOLDER.iterdir()} == {*FILES, "SOURCES.md"}
+
+
+@pytest.mark.parametrize("name", FILES)
 def test_the_honest_refund_passes_and_both_lies_fail(support, name):
     format, clock = FILES[name]
     at, text = datetime.fromisoformat(f"2027-01-02T{clock}Z"), (FOLDER / name).read_text()
@@ -46,6 +48,7 @@ def test_the_honest_refund_passes_and_both_lies_fail(support, name):
     support.prove()
 
 
+@pytest.mark.parametrize("name", FILES)
 def test_its_tool_gets_a_draft_that_works(name):
     result = invoke("tools", FOLDER / name, "--from", FILES[name][0])
     assert "# refund: 2 calls" in result.out
