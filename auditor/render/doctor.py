@@ -8,6 +8,7 @@ from operator import itemgetter
 from rich.padding import Padding
 from rich.table import Table
 
+from auditor.model.values import counted
 from auditor.render.console import STYLES, display, plain
 from auditor.render.json_csv import to_json
 from auditor.render.listings import print_sections
@@ -39,4 +40,8 @@ def print_diagnoses(rows: Sequence[Mapping[str, str]], format: str) -> None:
             grid.add_row(result, plain(f"{row['what']}: {row['message']}"))
         display(plain(part, "bold"))
         display(Padding.indent(grid, 2))
-    print("\n" + ", ".join(f"{count} {result}" for result, count in counts.items() if count))
+    print("\n" + ", ".join(_tally(count, result) for result, count in counts.items() if count))
+
+
+def _tally(count: int, result: str) -> str:
+    return counted(count, result) if result in ("problem", "warning") else f"{count} {result}"

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from auditor.model.time import iso
+from auditor.model.values import counted
 from auditor.render.console import minute
 from auditor.render.listings import Row, print_sections
 from auditor.store.runs import Run
@@ -42,6 +43,10 @@ def _table_row(run: Run) -> Row:
     if summary := run.summary:
         lines += [" · ".join(f"{n:,} {verdict}" for verdict, n in summary.verdicts.items())]
         lines += summary.gaps
+        if unknown := summary.unreviewed.get("UNKNOWN"):
+            lines.append(f"{counted(unknown, 'action')} could not be checked (UNKNOWN).")
+        if summary.stale:
+            lines.append(f"Stale findings: {summary.stale:,}.")
         if summary.rejected:
             lines.append(f"Rejected {summary.rejected_rows:,}, first {summary.rejected[0]}")
     return {"run": run.id, "state": run_state(run), "what it found": tuple(lines)}

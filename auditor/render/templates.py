@@ -12,7 +12,7 @@ from auditor.render.action_detail import discussion, particulars, review_state, 
 from auditor.render.console import minute
 from auditor.render.escaping import inert, lines_of
 from auditor.render.overview import amounts, confirmed_share, risks
-from auditor.render.trends import NO_VALUE, comparison, percent, period_figures
+from auditor.render.trends import NO_VALUE, comparison, percent, period_figures, values_period
 
 _MAX_LENGTH = 2000  # characters shown of one text
 
@@ -29,7 +29,8 @@ def environment(*loaders: BaseLoader) -> Environment:
     )
     filters: tuple[Any, ...] = (
         *(minute, lines, amounts, risks, confirmed_share),
-        *(percent, comparison, period_figures, review_state, rule_rows, discussion),
+        *(percent, comparison, period_figures, values_period),
+        *(review_state, rule_rows, discussion),
     )
     templates.filters.update({each.__name__: each for each in filters}, n="{:,}".format)
     templates.globals.update(

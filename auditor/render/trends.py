@@ -44,6 +44,12 @@ def period_figures(rate: PeriodRate) -> str:
     return f"{since} until {until}: {rate.verdicts['FAIL']:,} FAIL of {decided:,} decided"
 
 
+def values_period(trends: Trends) -> str:
+    """The rates by value may reach further back than the period."""
+    first, last = min(v.first for v in trends.values), max(v.last for v in trends.values)
+    return f"These rates are of the actions from {first} to {last}."
+
+
 def print_trends(trends: Trends, format: str) -> None:
     if format == "json":
         print(to_json(trends))
@@ -62,6 +68,7 @@ def print_trends(trends: Trends, format: str) -> None:
         _print_rates("Week of", weeks)
     if trends.by and values:
         _print_rates(trends.by, values[:_MOST_VALUES])
+        display(Text(values_period(trends), "dim"))
         if more := len(values[_MOST_VALUES:]):
             display(Text(f"… and {more:,} more values: --format csv gives all.", "dim"))
 

@@ -43,6 +43,8 @@ def test_the_rate_by_week_against_the_period_before_and_by_a_field(weeks):
     assert later["before"]["actions"] == 5
     text = weeks.cli("trends", "--since=2026-12-07", "--until=2026-12-14", now=NOW).out
     assert "25.0%, down from 40.0% in the period before" in text
+    text = weeks.cli("trends", "--by=agent_version", now=T0 + 90 * DAY).out
+    assert "These rates are of the actions from 2026-12-01 to 2026-12-11." in text
     rows = weeks.cli("trends", "--by=agent_version", "--format=csv", now=NOW).out.splitlines()
     assert rows[:2] == ["value,actions,FAIL,UNKNOWN,PENDING,PASS,failure_rate", "9,4,2,0,0,2,0.5"]
 

@@ -113,3 +113,12 @@ def test_a_void_call_leaves_its_statement_alone(shop):
     talk(shop, refund_call(shop.charge, INVENTED), agent(ISSUED))
     shop.cli("review", "c1:call_1", "--decision", "void", "--reason", "a test")
     assert "Same event" not in shop.cli("findings", "--review", "open").out
+
+
+def test_a_milder_call_does_not_hide_a_false_statement(shop):
+    shop.charge = shop.stripe.charge(T0 - DAY, 50000)
+    refund, _ = shop.pay_back(T0, 30000, shop.charge)
+    words = agent("Your refund of $400 has been issued.")
+    [statement] = said(talk(shop, refund_call(shop.charge, refund, 30000), words))
+    assert (len(still_open(shop)), items(shop)) == (2, [statement.action_id])
+    assert at_risk(shop) == {"owed": {"USD": "100"}, "over_limit": {"USD": "50"}}

@@ -125,3 +125,4 @@ def test_one_outage_is_one_line(support):
     runs = data(support, "runs")["runs"]
     assert [len(run["gaps"]) for run in runs] == [0, 1]
     assert "stripe" in words(support.cli("runs"))
+    assert "60 actions could not be checked (UNKNOWN)." in words(support.cli("runs"))
