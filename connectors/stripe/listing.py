@@ -1,6 +1,7 @@
 """Reading one of Stripe's lists by window, in concurrent time slices."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta
 from typing import Any, Generic
@@ -21,6 +22,25 @@ _PAGES_PER_SLICE = 6  # A slice should hold several pages, since its last is onl
 Pages = Iterator[list[Item] | ReadError]
 
 
+class _HintCounts:
+    """How many look-ups the list of a period would help to save, counted in steps of `MARGIN`."""
+
+    def __init__(self) -> None:
+        self._starts, self._ends = Counter[int](), Counter[int]()
+
+    def counting(self, hints: Iterable[Period]) -> Iterator[Period]:
+        for hint in hints:
+            if hint != ALWAYS:
+                self._starts[(hint.start - EPOCH) // MARGIN] += 1
+                self._ends[(hint.end - EPOCH) // MARGIN] += 1
+            yield hint
+
+    def near(self, period: Period) -> int:
+        first, last = ((time - EPOCH) // MARGIN for time in period.widened(MARGIN))
+        begun = sum(count for step, count in self._starts.items() if step <= last)
+        return begun - sum(count for step, count in self._ends.items() if step < first)
+
+
 class Lister(Generic[Item]):
     def __init__(self, api: Api, kind: str, params: dict[str, Any], item: type[Item]) -> None:
         self._api, self._kind, self._params, self._item = api, kind, params, item
@@ -29,6 +49,7 @@ class Lister(Generic[Item]):
         self._malformed_charges: set[str | None] = set()  # of those items; None if unknown
         self._page_span: timedelta | None = None  # the time that a page covers
         self._first_page_span: timedelta | None = None  # between its items, if it was full
+        self._hints = _HintCounts()  # of the ranges that are being listed to save look-ups
         self._resume: dict[int, str] = {}  # by second: the last id read, if a page ended in it
 
     def has_all(self, charge: str, period: Period) -> bool:
@@ -58,7 +79,9 @@ class Lister(Generic[Item]):
                 for everything in dense_ranges(unlisted(), _FEW, timedelta.max):
                     yield from self._measure_page_span(everything.period.widened(MARGIN), now)
             if page_span := self._page_span:
-                ranges = list(dense_ranges(unlisted(), 1, max(page_span, MARGIN), page_span))
+                self._hints = _HintCounts()
+                left = self._hints.counting(unlisted())
+                ranges = list(dense_ranges(left, 1, max(page_span, MARGIN), page_span))
                 yield from self._read([(r.period.widened(MARGIN), r.size) for r in ranges], now)
 
         return (page for page in pages() if isinstance(page, list))
@@ -133,10 +156,15 @@ class Lister(Generic[Item]):
                     raise EndlessListError(f"its list of {self._kind} led nowhere")
                 if len(cursors) >= budget:
                     self._resume[readable[-1].created] = readable[-1].id
-            yield page, Period(EPOCH + start * _SECOND, EPOCH + (last + 1) * _SECOND - TICK)
+            covered = Period(EPOCH + start * _SECOND, EPOCH + (last + 1) * _SECOND - TICK)
+            yield page, covered
             if not oldest:
                 return
             limits.count(page.data)
+            if budget < math.inf and len(cursors) > _FEW + self._hints.near(covered):
+                # The account was busier then than the first page showed, so look-ups are cheaper.
+                self._page_span = max(_SECOND, (covered.end - covered.start) / len(cursors))
+                return
             after = oldest.id
 
 

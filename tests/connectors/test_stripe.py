@@ -71,6 +71,16 @@ def test_a_few_claims_in_a_busy_account_are_read_by_id(support, count, most):
     assert support.requests()["stripe"] <= most
 
 
+def test_a_list_is_given_up_if_the_account_was_busier_than_its_first_page_showed(support):
+    """The sweep's list comes first, and shows only the quiet days since."""
+    support.settings = STRIPE_FOOTPRINT
+    claims = busy_day(support, 20, 20_000, 20 * DAY)
+    support.run(now=T0 + 4 * DAY)
+    support.requests()
+    assert set(support.run(claims, now=T0 + 5 * DAY).outcomes.values()) == {PASS}
+    assert support.requests()["stripe"] <= 2 * len(claims)
+
+
 @pytest.mark.parametrize("others", [0, 10])
 def test_a_duplicate_on_the_second_page_is_found(support, others):
     twin, charge = support.pay_back(
