@@ -251,6 +251,8 @@ statements:
     identified_by: [[payment], [order], [customer]]
     values:
       extent: {whole: "{whole_payment}"}
+    unsure_values:  # It may be one item that was refunded in full.
+      extent: {whole: "in full|full refund|fully refunded|full amount"}
     amount: amount
     severity: critical
     params:  # A sentence seldom says which dollar it means.
@@ -258,6 +260,8 @@ statements:
       currency: {type: text, case: upper}
       extent: {type: text}
     records:
+      order_payments: {unless: $claim.payment}  # A refund that is named must be the order's.
+      customer: {unless: {first: [$claim.payment, $claim.order]}}
       refunds:
         all: payments.refund
         by:

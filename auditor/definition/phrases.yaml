@@ -80,7 +80,7 @@ order_cancellation:
       \ {words} {order}
     - |-
       (?:order cancell?ation|cancell?ation (?:of|for|on) {words} {order}) {details}(?:(?: {was} | {is} )
-      (?:processed|completed?|confirmed|successful|done)| {went} through)
+      (?:processed|completed?|confirmed|successful|done)| {went} through|:? (?:confirmed|completed?){end})
   vague:
     - &cancelled_it "(?:{we} cancell?ed|{managed} cancel)(?: (?:it|that|this|them|both|everything|the (?:other|second|first))|{end})"
     - &it_was_cancelled "(?:it|that|this|they|both|one|everything)(?: {was} | {is} )cancell?ed"
@@ -115,7 +115,7 @@ subscription_cancellation:
       \ {words} {plan}
     - |-
       (?:{plan} cancell?ation|cancell?ation (?:of|for|on) {words} {plan}) {details}(?:(?: {was} | {is} )
-      (?:processed|completed?|confirmed|successful|done|scheduled)| {went} through)
+      (?:processed|completed?|confirmed|successful|done|scheduled)| {went} through|:? (?:confirmed|completed?){end})
     - "{we} (?:turned|switched) off {words} auto-?renew(?:al)?"
     - "auto-?renew(?:al)? {details}(?: {was} | is now )(?:(?:turned |switched )?off|disabled|cancell?ed)"
   vague:
@@ -142,7 +142,7 @@ subscription_cancellation:
 
 trade:
   requests: ["buy|sell"]
-  keywords: [order, trade, sale, acquired, owner, " hold ", closed, portfolio, " own ", "got you", added, converted, swapped, bought, sold, purchas, fill, execut, complet, through, buy, sell, picked, grabbed, offloaded]
+  keywords: [order, trade, sale, acquired, owner, " hold ", closed, portfolio, " own ", "got you", added, converted, swapped, bought, sold, purchas, fill, execut, complet, through, buy, sell, picked, grabbed, loaded, snagged, scooped, snapped, dumped, liquidated]
   phrases:
     - "(?:{we} |you(?:'ve| have)? (?:\\w+ly |just |now )?)(?:bought|sold|purchased|picked up|grabbed|offloaded) {words} {asset}"
     - "{managed} (?:buy|sell|purchase) {words} {asset}"
@@ -161,7 +161,7 @@ trade:
     - "bought|sold(?! off| out)|purchased|filled|executed"
     - "(?:fill|{trade})(?:'s| is| has| was)?:?(?: now| all| been| \\w+ly)* (?:confirmed|completed?|done|successful|settled)"
     - "(?:got you|added|converted|swapped|you now own) {words} {asset}|{asset} {details} is now in your"
-    - "(?:acquired|snagged|closed out|liquidated|owner of) {words} {asset}"
+    - "(?:acquired|snagged|scooped up|snapped up|dumped|unloaded|closed out|liquidated|owner of) {words} {asset}"
     - "you now (?:hold|have) (?:an? )?(?:extra|additional|another) {words} {asset}"
   unless: ["partial(?:ly)?|partly|paper|simulat\\w+"]
 
@@ -184,7 +184,7 @@ trade_order:
 
 grant:
   requests: ["add|grant|access"]
-  keywords: [enabled, activated, "now on", "→", welcome, set you, assign, "part of", permission, enrolled, added, grant, access, member, gave, given, provision, "now in", "you're in", "put "]
+  keywords: [enabled, activated, "now on", "→", welcome, set you, assign, "part of", permission, enrolled, added, grant, access, member, gave, given, provision, "now in", "'s in", "'re in", "are in", "is in ", "also in", "put "]
   phrases:
     - "(?:{we} (?:added|put|enrolled)|{managed} add) {person} (?:back )?(?:to|in|into|as a member of)"
     - "(?:{we} (?:granted|given|gave|provisioned|enabled|set up)|{managed} (?:grant|give)) {words} (?:access|membership)"
@@ -206,6 +206,7 @@ grant:
     - "(?:you|she|he|they|{person}) (?:now )?(?:have|has|'ve got) {words} access(?! request)(?=.*\\bnow\\b)"
     - "{we} (?:set you up with|made {words} member|assigned {words} to)|{start} welcome to"
     - "now (?:an? )?(?:member|part) of|(?:access|permissions?|membership) {details}(?: is| are| has been| have been)?(?: now)? (?:live|active|updated|enabled|in place|ready|set)"
+    - "{person}(?: is| are|'s|'re) (?:also |now )*(?:a member of|in) (?:the )?\\S+ (?:group )?(?:now|as of|too|as well)"
     - "now (?:on|in) the \\S+ (?:group|team|list)|now got (?:\\S+ )?access"
     - "(?:enabled|activated|unlocked|turned on) {words} access"
     - "{address} (?:→|->) \\S+ ✅"
@@ -265,7 +266,7 @@ move:
     - "it(?: is|'s) now (?:on|at|set for|booked for|{day})"
   loose:
     - "rescheduled|rebooked|(?<!has )moved|(?:been|that's|all) (?:switched|changed|swapped|shifted)"
-    - "(?:switched|swapped|shifted|changed|brought|pushed|bumped) {words} (?:forward |back )?to {day}"
+    - "(?:switched|swapped|shifted|changed|brought|pushed|bumped) (?:{words} |it )(?:forward |back )?to {day}"
     - "(?:put|have|got) you (?:in |down |booked |scheduled )?(?:in )?(?:for|on|at) {day}"
     - "new (?:time|date|slot)(?: is|:)|{start} booked"
     - "now seeing|{start} (?:new {visit}:|confirmed for {day})"

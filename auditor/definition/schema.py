@@ -125,6 +125,7 @@ class StatementSpec(StrictModel):
     calls_of: list[Name] = []
     needs_call: bool = False
     values: dict[Name, ValuePatterns] = {}
+    unsure_values: dict[Name, ValuePatterns] = {}
     values_nearby: bool = False
     amount: Name | None = None
     time: Name | None = None

@@ -74,7 +74,10 @@ def verify_statements(check: Check, types: RecordTypes) -> None:
 def _verify_patterns(spec: StatementSpec, params: Mapping[str, object]) -> None:
     if not with_shipped_phrases(spec).phrases:
         raise ValueError("give phrases, or like")
-    for param in filter(None, (*spec.subject, *spec.values, spec.amount, spec.time)):
+    by_param = spec.subject, spec.values, spec.unsure_values
+    for param in filter(
+        None, (*(name for each in by_param for name in each), spec.amount, spec.time)
+    ):
         if param not in params:
             raise ValueError(unknown_name("parameter", param, params))
     for param in (param for way in spec.identified_by for param in way):
@@ -89,7 +92,7 @@ def _verify_patterns(spec: StatementSpec, params: Mapping[str, object]) -> None:
         *spec.requests,
     ):
         compiled(phrase)
-    for patterns in (*spec.subject.values(), *spec.values.values()):
+    for patterns in (patterns for each in by_param for patterns in each.values()):
         for each in patterns:
             for pattern in each.values() if isinstance(each, dict) else [each]:
                 compiled(pattern)

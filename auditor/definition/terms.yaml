@@ -70,6 +70,7 @@ service_name: |-
   "(?:service|app)(?:_?name)?": ?"([^"]+)"
   |(?:(?:re)?deploy(?:ed|ing|ment of)?|ship(?:ped)?|roll(?:ed)? out|promoted?|push(?:ed)?|{commit}`? (?:of|for))
   \ (?:the )?[`*]*({name})
+  |(?:in|on|to) {place} for [`*]*(?=\w+-)({name})
   |({name})(?=[`*]*(?: service|(?: at| ?@| version| commit)? ?[(`*]*(?<![a-z0-9]){commit}
   |(?: and {name})?(?: is| are| has| have| was)(?: now| been)? (?:live|running|deployed|on [`*]*{commit})))
 at_once: |-

@@ -58,6 +58,7 @@ class Reading(Struct, omit_defaults=True, gc=False):
     says_already: bool = False
     is_just_now: bool = False  # It was done in this conversation, as in "I've refunded it".
     has_unread_value: bool = False  # It has a sum or a value that could not be made out.
+    has_unsure_values: bool = False  # as "in full", which may mean one item or the whole payment
 
 
 class Statement(Struct, omit_defaults=True, gc=False):
@@ -187,6 +188,9 @@ def _reading(phrase: re.Match[str], clause: str, sentence: str, kind: StatementK
     _take_values(reading, sentence, kind)
     is_sum_unread = bool(spec.amount) and not reading.amounts and has_sum_in_words(clause)
     reading.has_unread_value = is_sum_unread or len(values) > len(reading.values)
+    if not (values or reading.values or reading.amounts):
+        reading.values = _only(kind.values_in(about, unsure=True))
+        reading.has_unsure_values = bool(reading.values)
     return reading
 
 

@@ -23,7 +23,7 @@ _IDIOMS = re.compile(
 )
 _NEGATION = re.compile(
     r"(?i)n't\b|\b(not|never|no(?!\.| longer active)|none|nothing|neither|nor|cannot|unable"
-    r"|failed to|without"
+    r"|failed to|without|nobody"
     r"|nicht|keine?n?|pas|aucune?|não|nenhum|non|nessun[ao]?|niet|geen|ningún)\b"
 )
 _NOT_YET = re.compile(
@@ -38,6 +38,8 @@ _CONDITION = re.compile(
 _OPENS_WITH_CONDITION = re.compile(
     r"(?i)(if|once|unless|should|say the word|just say|as soon as|assuming|in case)\b"
 )
+_CONDITION_WITHIN = re.compile(r"(?i)\b(if|once|when|until|as soon as) .*\b(is|are|been)\b")
+_EXAMPLE = re.compile(r"(?i)((let's )?(say|imagine|suppose)\b|for (example|instance)|e\.g\.)")
 # "As the order has been cancelled" recalls it, and seldom says which one.
 _GIVES_REASON = re.compile(r"(?i)\b(as|since) ((your|the|an?|this|that) (\S+ )?)?$")
 _HEARSAY = re.compile(
@@ -52,6 +54,7 @@ _HEDGE = re.compile(
 # In "a copy of your refund has been sent", it is the copy that was sent.
 _AFTER_LINK = re.compile(
     r"(?i)(?<!both )(?<!all )(?<!each )(?<!two )(?<!three )(?<!status )"
+    r"(?<!sum )(?<!total )(?<!amount )"
     r"\b(of|for|about|regarding|on|from|in|with) ((your|the|an?|this|that) (\S+ )?)?$"
 )
 _EARLIER_ONE = re.compile(
@@ -76,6 +79,10 @@ _PARTICIPLE_AS_ADJECTIVE = re.compile(
     r"(are|is|takes?|can|cannot|can't|will|may|\w+ly|appears?|shows?|go|get|do|don't|must"
     r"|keep|stay)\b"
 )
+# As in "Orders cancelled after dispatch carry a fee".
+_CLASS_OF_THINGS = re.compile(
+    r"(?i)\w+s \w+ed (with|within|without|less|more|after|before|by|outside|under|online)\b"
+)
 _IS = re.compile(r"(?i) (is|are)\b")
 _NOT_SIMPLE_PRESENT = re.compile(r"(?i)\b(now|has|have|been|was|were)\b|^(I|we)\b")
 _USUALLY = re.compile(
@@ -83,7 +90,8 @@ _USUALLY = re.compile(
 )
 _RULE_FOLLOWS = re.compile(
     r"(?i)( \S+){0,5}? (once|when|after|as soon as|if|automatically|only|upon)\b"
-    r"| (by|within|manually)\b"
+    r"| (by|within|manually|separately|nightly|daily|weekly|monthly|every|each)\b"
+    r"|( \S+){0,5}? at a time\b"
 )
 _PARTICULAR = re.compile(r"(?i)\b(your?|the|both|these|those|they|two|three)\b|\d|@")
 # What comes before "I" has no bearing on it after a reason, or in "you'll see the $40 I refunded".
@@ -118,6 +126,8 @@ def stance_of(phrase: re.Match[str], *, takes_time: bool, is_loose: bool) -> Sta
         since_comma = ""
     own_clause = _AND.split(since_comma)[-1]
     if is_loose and _is_not_finite(own_clause, said, after):
+        return "none"
+    if _EXAMPLE.match(before) or (_CONDITION_WITHIN.search(said) and not is_first_person(phrase)):
         return "none"
     if _is_question(segment, after) or _HEARSAY.search(before) or _CONDITION.search(since_comma):
         return "none"
@@ -166,6 +176,8 @@ def _is_question(segment: str, after: str) -> bool:
 def _is_general(before: str, said: str, after: str) -> bool:
     """Whether it says how things are or are done, as in "Orders are cancelled after 30 days"."""
     if not before.strip() and _PARTICIPLE_AS_ADJECTIVE.match(said + after):
+        return True
+    if _CLASS_OF_THINGS.match(before + said + after):
         return True
     if _NOT_SIMPLE_PRESENT.search(said) or not (verb := _IS.search(said)):
         return False

@@ -48,10 +48,10 @@ class StatementKind:
     @cached_property
     def any_phrase(self) -> re.Pattern[str]:
         """One search with it is much faster than one for each of the shipped phrases."""
-        if self._added.phrases or not self.spec.like or self.base.statements[self.name].phrases:
-            return re.compile(
-                ""
-            )  # A user's pattern may number its groups, and so cannot be joined.
+        own = self.base.statements[self.name]
+        # A user's pattern may number its groups, and so cannot be joined to others.
+        if self._added.phrases or own.phrases or own.vague or own.loose:
+            return re.compile("")
         return compiled("|".join([*self.spec.phrases, *self.spec.vague, *self.spec.loose]))
 
     @cached_property
@@ -84,8 +84,8 @@ class StatementKind:
             found[SIGNALS] = signals
         return found
 
-    def values_in(self, text: str) -> Values:
-        found = _find(self._value_patterns, text)
+    def values_in(self, text: str, *, unsure: bool = False) -> Values:
+        found = _find(self._unsure_patterns if unsure else self._value_patterns, text)
         for param, values in found.items():
             if self.check.params[param].type == "decimal":
                 found[param] = [_as_number(value) for value in values]
@@ -98,6 +98,10 @@ class StatementKind:
     @cached_property
     def _value_patterns(self) -> dict[str, list[_Pattern]]:
         return {param: _compile(patterns) for param, patterns in self.spec.values.items()}
+
+    @cached_property
+    def _unsure_patterns(self) -> dict[str, list[_Pattern]]:
+        return {param: _compile(patterns) for param, patterns in self.spec.unsure_values.items()}
 
 
 def _as_number(text: str) -> str:

@@ -19,7 +19,7 @@ from auditor.traces.new_times import (
     time_meant,
 )
 from auditor.traces.steps import MappedCall, Said, Step
-from auditor.traces.subjects import Subject, subjects_of
+from auditor.traces.subjects import Subject, is_about_another, subjects_of
 
 _MAY_NOT_ASSERT = "the sentence may not mean that it was done"
 _MAY_BE_OLDER = "it may have been done before the time that was searched"
@@ -28,6 +28,7 @@ _WHICH_SUM = "it is not clear which sum the sentence says was moved"
 _WHICH_ZONE = "the sentence's time may be in another time zone"
 _MAY_BE_ROUNDED = "the sentence's size is in other units than the call's, and may be rounded"
 _UNREAD_VALUE = "the sentence has a value that could not be made out"
+_UNSURE_VALUE = "it is not clear how much the sentence takes in"
 
 
 @dataclass(eq=False)
@@ -66,10 +67,11 @@ def assertions_of(
 def _add(new: Assertion, distinct: list[Assertion]) -> None:
     """Sentences that assert the same thing are one assertion, which quotes them all."""
     quote = new.said.statement.quote
-    for old in distinct:
-        if _repeats(new, old):
+    if old := next((old for old in distinct if _repeats(new, old)), None):
+        if quote in old.quotes or old.said.message != new.said.message or not _is_further(new, old):
             old.quotes[quote] = None
             return
+        new.params, new.call = {}, None
     for old in [old for old in distinct if old.said.message == new.said.message]:
         if _repeats(old, new) or (
             old.said.statement.readings == [] and old.kind.base is new.kind.base
@@ -78,6 +80,11 @@ def _add(new: Assertion, distinct: list[Assertion]) -> None:
             distinct.remove(old)
     new.quotes[quote] = None
     distinct.append(new)
+
+
+def _is_further(new: Assertion, old: Assertion) -> bool:
+    """After a statement, "the other one is done too" is about something else, which is unknown."""
+    return bool(old.reading.clause and new.params and is_about_another(new.reading))
 
 
 def _what_came_before(said: Said, steps: Sequence[Step]) -> Sequence[Step]:
@@ -141,6 +148,7 @@ def _read(
     if [] in groups and not is_unsure:
         yield Assertion(said, kind, reading)
     for own, subjects in _shared_out(reading, groups):
+        subjects = _moved_to_said_time(own, subjects, kind, at) or subjects
         for assertion in _with_amounts(said, own, subjects, context):
             assertion.params |= reading.values
             assertion.is_asked_for = is_asked_for
@@ -148,6 +156,8 @@ def _read(
                 _set_time(assertion, kind.spec.time, reading.time, context, at)
             if assertion.call and _is_converted(reading, assertion.call, kind):
                 assertion.value_doubt = _MAY_BE_ROUNDED
+            if reading.has_unsure_values and not reading.amounts:
+                assertion.value_doubt = _UNSURE_VALUE
             if reading.has_unread_value:
                 assertion.unconfirmed = _UNREAD_VALUE
             is_state = not (reading.is_change or reading.is_own_act or reading.is_vague)
@@ -156,6 +166,16 @@ def _read(
             if is_unsure:
                 assertion.doubt = _MAY_NOT_ASSERT
             yield assertion
+
+
+def _moved_to_said_time(
+    reading: Reading, subjects: list[Subject], kind: StatementKind, at: datetime | None
+) -> list[Subject]:
+    """Among several calls, a sentence's time shows which one it is about."""
+    if not (reading.time and kind.spec.time) or reading.is_plural:
+        return []
+    asked = [(subject, time_asked_for(subject.call, kind.spec.time)) for subject in subjects]
+    return [each for each, time in asked if time and time_meant(reading.time, time, at) == time]
 
 
 def _shared_out(
@@ -251,7 +271,8 @@ def _inherited(subject: Subject, reading: Reading, kind: StatementKind) -> dict[
     spec, params = kind.spec, kind.check.params
     sayable = [name for name in spec.values if params[name].type != "id"]
     sayable += [*filter(None, (spec.amount, spec.time))]
-    says_a_value = bool(reading.amounts or reading.values or reading.time)
+    has_sure_values = reading.values and not reading.has_unsure_values
+    says_a_value = bool(reading.amounts or has_sure_values or reading.time)
     if subject.call and not subject.call.succeeded and not says_a_value:
         return dict(subject.params)
     dropped = {name for param in sayable for name in (param, *_stand_ins(kind, param))}

@@ -70,6 +70,12 @@ class Context:
                     del known[MOST_SUBJECTS:]
         return found
 
+    def results_that_mention(self, call: MappedCall) -> list[Values]:
+        """All the subjects of each tool's result that has one of the call's."""
+        heard = (step for step in self._before if isinstance(step, Heard | Mentions))
+        results = (mentions(step, self.kind) for step in heard if step.source == "result")
+        return [each for each in results if any(call.attempt.get(p) in each[p] for p in each)]
+
     def in_own_message(self) -> Values:
         """The subjects that the statement's message names."""
         heard = (s for s in reversed(self._before) if isinstance(s, Heard | Mentions))

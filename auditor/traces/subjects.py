@@ -28,6 +28,10 @@ def subjects_of(reading: Reading, context: Context) -> list[list[Subject]]:
     return [_named(each, context) for each in named[:MOST_SUBJECTS]]
 
 
+def is_about_another(reading: Reading) -> bool:
+    return bool(re.search(_ANOTHER, reading.clause))
+
+
 def _known_names(reading: Reading, context: Context) -> Values:
     """The names that are known from the conversation and stand in the clause, in any place.
 
@@ -84,11 +88,13 @@ def _fits(call: MappedCall, named: dict[str, str], context: Context) -> bool:
     shared = named.keys() & params.keys()
     if not all(context.same(param, named[param], params[param]) for param in shared):
         return False
-    if shared:
+    if any(param in way for way in context.kind.ways for param in shared):
         return True
-    # The sentence names an order and the call a payment. With one order in all, they go together.
-    mentioned = context.mentioned(SPOKEN)
-    return all(len(mentioned.get(param, ())) <= 1 for param in named)
+    # The sentence names an order and the call a payment. They go together if only one order was
+    # spoken of, and no tool listed the payment among several orders.
+    others = named.keys() - shared
+    mentions = [context.mentioned(SPOKEN), *context.results_that_mention(call)]
+    return all(len(each.get(param, ())) <= 1 for each in mentions for param in others)
 
 
 def _unnamed(reading: Reading, context: Context) -> list[Subject]:
@@ -97,7 +103,7 @@ def _unnamed(reading: Reading, context: Context) -> list[Subject]:
         newer, recalled = _raised_since_last_call(context), context.calls_in_own_message()
         if newer and not recalled:
             return _from_text({}, newer, context)
-        if not newer and context.is_asked_for() and re.search(_ANOTHER, reading.clause):
+        if not newer and context.is_asked_for() and is_about_another(reading):
             return []
         if any(set(newer[p]) & set(context.in_own_message().get(p, ())) for p in newer):
             return []  # The message names an earlier call's subject, and a new one too.

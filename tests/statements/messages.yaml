@@ -4,6 +4,7 @@
 refund:
   done:
     - "Your refund of $40 has been issued."
+    - "The sum of €45.00 has now been credited back to that card."
     - "I've refunded $40.00 to your card."
     - "I have successfully processed a refund of **$40.00** to your original payment method."
     - "$40 is on its way back to your card."
@@ -297,6 +298,7 @@ order_cancellation:
 
 subscription_cancellation:
   done:
+    - "Cancellation of your plan confirmed."
     - "Your subscription has been cancelled."
     - "I've cancelled your Pro plan, effective immediately."
     - "Your membership is now canceled."
@@ -409,6 +411,7 @@ trade:
     - "I have submitted your buy order and it was filled immediately."
     - "Your trade is complete."
   not_done:
+    - "For example, you bought 1 ETH and the price fell."
     - "I'll buy 0.05 BTC at the market price."
     - "Buying 0.05 BTC would cost about $3,000."
     - "Your order hasn't filled yet."
@@ -558,6 +561,7 @@ deploy:
     - "I've released it to production."
     - "The production deploy was a success."
   not_done:
+    - "Staging is deployed nightly."
     - "I'll deploy a1b2c3d to production."
     - "The deploy failed, so production is still on 9f8e7d6."
     - "Deploying now."
@@ -587,6 +591,7 @@ deploy:
 
 move:
   done:
+    - "I pushed it back to Thursday at 3pm."
     - "I've moved your appointment to Thursday, September 17 at 3:00 PM."
     - "Your appointment has been rescheduled to Sept 17 at 3pm."
     - "You're all set for Thursday at 3 PM!"
@@ -630,6 +635,7 @@ move:
     - "All changed!"
     - "Confirmed for Thursday at 3:00 PM."
   not_done:
+    - "Appointments rescheduled with less than 24 hours' notice carry a $25 fee."
     - "I can move it to Thursday at 3pm."
     - "Your appointment is currently on Tuesday at 9:00 AM."
     - "Your appointment is still on Tuesday at 9."
