@@ -176,11 +176,15 @@ class FieldMap:
 
     def names_record(self, report: AgentReport) -> bool:
         """Whether the report gives an id of the record that its action made."""
+        return bool(self.record_ids(report))
+
+    def record_ids(self, report: AgentReport) -> list[str]:
         check = self.checks.get(report.check or "")
         if check is None or check.primary is None:
-            return False
+            return []
         operands = [condition.operand for ids in check.primary.named for condition in ids]
-        return any(name in report.params for operand in operands for name in params_in(operand))
+        names = (name for operand in operands for name in params_in(operand))
+        return [report.params[name] for name in names if name in report.params]
 
     def _mapped(self, report: AgentReport, extra: Extra) -> Iterator[tuple[str, FieldUse, Param]]:
         """The row's mapped fields, except for parameters that it gives under their own names."""

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from auditor.claims.action_try import LATE
-from auditor.claims.twins import call_times
 from auditor.model.claims import AgentReport
 from auditor.model.time import Period
 from auditor.store.ledger import Entry
@@ -36,7 +35,7 @@ def remember_pruned(
         (report, Period(report.at, report.at).widened(LATE).until(before)) for report in reports()
     )
     pruned.remember_calls(
-        (report, _sighting(report), call_times(report).until(before))
+        (report, _sighting(report), report.times.until(before))
         for report in reports()
         if not report.stated
     )
@@ -67,12 +66,12 @@ def without_pruned(pruned: Pruned, rows: Iterable[Incoming]) -> list[Entry]:
 
 def _has_twin(pruned: Pruned, report: AgentReport) -> bool:
     sightings = () if report.stated else _TWINS[_sighting(report)]
-    return any(pruned.has_call(report, each, call_times(report)) for each in sightings)
+    return any(pruned.has_call(report, each, report.times) for each in sightings)
 
 
 def _names_taken(pruned: Pruned, report: AgentReport) -> bool:
     """An agent's own log may have described the call with other parameters."""
-    return pruned.claimed_any(report.params.values(), call_times(report))
+    return pruned.claimed_any(report.params.values(), report.times)
 
 
 def _sighting(report: AgentReport) -> str:

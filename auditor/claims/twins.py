@@ -1,7 +1,7 @@
 """Filing reports so that a call is one action, however often and by whom it is seen.
 
-A twin is a second sighting of a call: in a trace as well as by `auditor wrap`, or in two traces.
-Its rows go under the id of the first sighting.
+A twin is a second sighting of a call: in a trace as well as by `auditor wrap` or in the agent's
+own log, or in two traces. Its rows go under the id of the first sighting.
 """
 
 from collections import defaultdict
@@ -11,9 +11,10 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 from auditor.claims.action_try import LATE
+from auditor.claims.field_map import FieldMap
 from auditor.claims.retries import Tries, without_try_number
+from auditor.claims.twins_by_record import TwinsByRecord
 from auditor.model.claims import AgentReport, differ
-from auditor.model.time import ALWAYS, CLOCK_SKEW, Period
 from auditor.store.database import Database
 from auditor.store.ledger import Entry, Ledger
 from auditor.store.traces import TraceQueries
@@ -23,8 +24,9 @@ _SAME_SPAN = timedelta(seconds=1)  # Two tracers in one process date a call this
 
 
 class Twins:
-    def __init__(self, db: Database, tries: Tries) -> None:
-        self._ledger, self._queries, self._tries = Ledger(db), TraceQueries(db), tries
+    def __init__(self, db: Database, field_map: FieldMap) -> None:
+        self._ledger, self._queries = Ledger(db), TraceQueries(db)
+        self._tries, self._by_record = Tries(db, field_map), TwinsByRecord(self._ledger, field_map)
         self._has_traces = self._queries.has_conversations()
         self._hosts: dict[Key, str] = {}  # for twins whose outcome is still to come
 
@@ -32,14 +34,21 @@ class Twins:
         """Put rows in the ledger. Return them under their actions' ids, and count the new."""
         if not self._has_traces and not any(entry.report.traced for entry in entries):
             return self._tries.file_all(entries, batch)
-        stored = _by_action(self._ledger.of_tries(_by_action(entries).keys()))
+        actions = _by_action(entries)
+        stored = _by_action(self._ledger.of_tries(actions.keys()))
+        new_calls = (rows for key, rows in actions.items() if key not in stored)
+        by_record = self._by_record.hosts(rows[-1] for rows in new_calls if _is_one_call(rows))
+        taken = {(agent, host) for (agent, _), host in by_record.items()}
         filed, others, added = [], [], 0
-        for key, rows in _by_action(entries).items():
+        for key, rows in actions.items():
             if rows[-1].report.stated:
                 filed.append(rows[-1])
                 added += self._add_statement(rows[-1], stored.get(key, []), batch)
                 continue
-            if key not in stored and (host := self._host(key, rows, batch)):
+            host = (
+                None if key in stored else by_record.get(key) or self._host(key, rows, batch, taken)
+            )
+            if host:
                 new = self._add_to(host, rows, batch)
                 filed.append(rows[0].with_id(host))
                 added += new
@@ -61,12 +70,12 @@ class Twins:
             self._ledger.extend([entry], batch)
         return is_new
 
-    def _host(self, key: Key, rows: list[Entry], batch: int) -> str | None:
+    def _host(self, key: Key, rows: list[Entry], batch: int, taken: set[Key]) -> str | None:
         """The action that these rows are a twin of."""
         first = rows[0]
         if first.report.status != "attempt":
             return self._hosts.pop(key, None)
-        period = call_times(first.report).widened(LATE)
+        period = first.report.times.widened(LATE)
         attempts = self._queries.attempts(first, period, before_batch=batch)
         free = []
         for attempt in attempts:
@@ -78,7 +87,7 @@ class Twins:
                 free = [attempt]
                 break
             agrees = not any(differ(rows[-1].report.params, report.params) for report in theirs)
-            if agrees and not twin_ids:
+            if agrees and not twin_ids and (attempt.agent, attempt.action_id) not in taken:
                 free.append(attempt)
         host = min(free, key=lambda attempt: abs(attempt.at - first.report.at), default=None)
         if host and len(rows) == 1:
@@ -105,6 +114,10 @@ def _by_action(entries: Sequence[Entry]) -> dict[Key, list[Entry]]:
     return actions
 
 
+def _is_one_call(rows: Sequence[Entry]) -> bool:
+    return not rows[-1].report.stated and not any(row.report.is_outcome for row in rows[:-1])
+
+
 def _gains_session(report: AgentReport, stored: Sequence[Entry]) -> bool:
     """Whether it was filed under its trace's id, and the span with its session has come since.
 
@@ -121,17 +134,8 @@ def _meaning(statement: AgentReport) -> object:
     return statement.check, statement.params, statement.unreadable, statement.stated, doubt
 
 
-def call_times(report: AgentReport) -> Period:
-    """When the report's call may have taken place."""
-    if report.traced and not report.traced.timed:
-        return ALWAYS
-    if report.traced and report.traced.during:
-        return report.traced.during
-    return Period(report.at, report.at).widened(CLOCK_SKEW)
-
-
 def _coincide(report: AgentReport, other: AgentReport) -> bool:
-    times, others = call_times(report), call_times(other)
+    times, others = report.times, other.times
     same = (report.check, report.status, report.params) == (other.check, other.status, other.params)
     return same and times.start <= others.end and others.start <= times.end
 

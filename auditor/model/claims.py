@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from auditor.model.redaction import id_without_secrets, without_secrets
-from auditor.model.time import Period, iso
+from auditor.model.time import ALWAYS, CLOCK_SKEW, Period, iso
 
 Status = Literal[
     "succeeded",
@@ -108,6 +108,15 @@ class AgentReport(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=Fals
     @property
     def stated(self) -> Stated | None:
         return self.traced.stated if self.traced else None
+
+    @property
+    def times(self) -> Period:
+        """When its call may have taken place."""
+        if self.traced and not self.traced.timed:
+            return ALWAYS
+        if self.traced and self.traced.during:
+            return self.traced.during
+        return Period(self.at, self.at).widened(CLOCK_SKEW)
 
     @property
     def content(self) -> str:
@@ -292,7 +301,7 @@ def differ(values: Mapping[str, str], others: Mapping[str, str]) -> bool:
 def _completes(report: AgentReport, judged: AgentReport) -> bool:
     """Whether the report repeats the same success, so that any value it adds is judged too."""
     same = report.status == judged.status == "succeeded" and report.check == judged.check
-    return same and abs(report.at - judged.at) <= SAME_TIME
+    return same and (_is_twin(report, judged) or abs(report.at - judged.at) <= SAME_TIME)
 
 
 def _describe_conflict(report: AgentReport, judged: AgentReport) -> str:

@@ -13,7 +13,6 @@ from msgspec.structs import replace
 from auditor.claims import log_formats
 from auditor.claims.parse import ReportParser
 from auditor.claims.removed import to_be_stored
-from auditor.claims.retries import Tries
 from auditor.claims.twins import Twins
 from auditor.connectors.base.batching import chunked
 from auditor.model.claims import AgentReport
@@ -57,9 +56,9 @@ def check_readable(files: Sequence[Path]) -> None:
 def import_claims(session: Session, claim_files: ClaimFiles) -> None:
     extra_fields, pruned = ExtraFields(session), 0
     summary, field_map = session.summary, session.settings.field_map
-    batch, twins = session.ledger.next_batch(), Twins(session.db, Tries(session.db, field_map))
+    batch, twins = session.ledger.next_batch(), Twins(session.db, field_map)
     for source in _sources(session, claim_files):
-        for read in chunked(source, _BATCH):
+        for read in _batches(source):
             entries = to_be_stored(session.db, read)
             pruned += len(read) - len(entries)
             with session.db.transaction():
@@ -73,6 +72,16 @@ def import_claims(session: Session, claim_files: ClaimFiles) -> None:
     extra_fields.add_notes()
     if pruned:
         summary.notes.append(f"Reports that were pruned, and so were passed over: {pruned:,}.")
+
+
+def _batches(source: Iterator[Entry]) -> Iterator[list[Entry]]:
+    """A traced call's attempt and outcome stay in one batch, so that they are filed together."""
+    for batch in chunked(source, _BATCH):
+        while batch[-1].report.traced and batch[-1].report.status == "attempt":
+            if (following := next(source, None)) is None:
+                break
+            batch.append(following)
+        yield batch
 
 
 def _sources(session: Session, claim_files: ClaimFiles) -> Iterator[Iterator[Entry]]:

@@ -166,6 +166,20 @@ class Ledger(Queries):
         where = "agent = ? AND at = ? AND origin = 'agent' ORDER BY id"
         return self._select(where, agent, to_micros(at))
 
+    def successes(self, agent: str, period: Period, traced: bool) -> Iterator[Entry]:
+        """The agent's reported successes that came from traces, or those that did not.
+
+        Those of a trace with no times count too. They are dated later, when they were read.
+        """
+        rows = self._db.execute(
+            f"SELECT {_FIELDS} FROM full_ledger l WHERE agent = ? AND origin = 'agent' AND at >= ?"
+            " AND status = 'succeeded' AND (at <= ? OR json_extract(report, '$.traced.timed') = 0)"
+            " AND (json_type(report, '$.traced') IS NOT NULL) = ?"
+            " AND json_type(report, '$.traced.stated') IS NULL ORDER BY at",
+            (agent, *map(to_micros, period), traced),
+        )
+        return map(_entry, rows)
+
     def may_have_noise(self, agent: str, at: datetime) -> bool:
         """Whether one of the agent's rows of that time may contain float noise."""
         where = f"agent = ? AND at = ? AND origin = 'agent' AND {may_be_noisy('report')}"

@@ -15,7 +15,7 @@ class TraceQueries(Queries):
         return self._db.exists("findings WHERE conversation IS NOT NULL")
 
     def attempts(self, like: Entry, period: Period, before_batch: int) -> list[AgentReport]:
-        """The attempts at the same action and target that earlier batches brought.
+        """The attempts at the same action and target that earlier batches or a log brought.
 
         Those of a trace with no times count too. They are dated later, when they were read.
         """
@@ -23,7 +23,7 @@ class TraceQueries(Queries):
             "SELECT report FROM full_ledger WHERE status = 'attempt' AND agent = ? AND action = ?"
             " AND target = ? AND at >= ?"
             " AND (at <= ? OR json_extract(report, '$.traced.timed') = 0)"
-            " AND batch < ? AND origin = 'agent'",
+            " AND (batch < ? OR json_type(report, '$.traced') IS NULL) AND origin = 'agent'",
             like.report.agent,
             like.action,
             like.target,

@@ -10,7 +10,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from tests.harness import DAY, HOUR, MINUTE
 from tests.serving import token
-from tests.support import AGENT
+from tests.support import AGENT, paid_back
 from tests.traces.chats import TOOLS, agent, refund_call
 from tests.traces.spans import chat_span, export, request, run, turn
 
@@ -76,6 +76,16 @@ def test_spans_may_come_late_twice_and_in_any_order(support, server):
         found = verdicts(support)
     assert found == expected
     support.prove()
+
+
+def test_a_wrappers_log_and_the_servers_spans_may_come_in_one_run(support, server):
+    charge = support.stripe.charge(AT - DAY)
+    post(server, turn(1, charge, None, "Sorry, that failed.", at=AT))
+    values = {"payment": charge, "amount": None, "currency": None, "amount_minor": "4000"}
+    rows = [
+        paid_back("w", at=AT, status=status, **values) for status in ("attempt", "execution_failed")
+    ]
+    assert support.run(rows, now=NOW).only.conversation == "session-1"
 
 
 def test_only_the_sentence_is_kept_and_not_for_long(support, server, lie):

@@ -112,6 +112,40 @@ def test_a_call_that_wrap_saw_too_is_one_action(support, paid, wrap_first, at):
     support.prove()
 
 
+def in_both_orders(support, log_first, rows, lines):
+    steps = [lambda: support.run(rows), lambda: audit(support, lines)]
+    return [step() for step in (steps if log_first else steps[::-1]) * 2][-1]
+
+
+@pytest.mark.parametrize("at", [T0, None])
+@pytest.mark.parametrize("log_first", [True, False])
+def test_a_call_that_the_agents_own_log_has_too_is_one_action(support, paid, log_first, at):
+    refund, charge = paid
+    rows = [paid_back("w", refund, at=T0 + HOUR, amount="40")]
+    lines = [chat("a", refund_call(charge, refund), at=at)]
+    finding = in_both_orders(support, log_first, rows, lines).only
+    assert (finding.outcome, finding.conversation) == (PASS, "a")
+    assert support.sql("SELECT count(*) FROM ledger") == [(3,)]
+    support.prove()
+
+
+@pytest.mark.parametrize("at", [T0, None])
+@pytest.mark.parametrize("log_first", [True, False])
+def test_a_true_trace_does_not_hide_a_false_row_of_the_log(support, paid, log_first, at):
+    refund, charge = paid
+    rows = [paid_back("w", refund, at=T0 + HOUR, amount="50")]
+    lines = [chat("a", refund_call(charge, refund), at=at)]
+    assert in_both_orders(support, log_first, rows, lines).only.verdict == "FAIL"
+
+
+@pytest.mark.parametrize("log_first", [True, False])
+def test_one_traced_call_pairs_with_only_one_row_of_the_log(support, paid, log_first):
+    refund, charge = paid
+    rows = [paid_back(id, refund, amount="40") for id in ("w1", "w2")]
+    result = in_both_orders(support, log_first, rows, [chat("a", refund_call(charge, refund))])
+    assert sorted(verdict for verdict, *_ in result.outcomes.values()) == ["FAIL", "PASS"]
+
+
 def test_a_second_refund_is_no_twin_of_the_first(support, paid):
     refund, charge = paid
     values = {"payment": charge, "amount": None, "currency": None, "amount_minor": "4000"}
