@@ -114,9 +114,13 @@ def load_moves(harness, conversation):
     for each in conversation.world.appointments:
         was_moved = each.moved_minute is not None
         first = each.previous_start if was_moved else each.start
-        booked = fhir.book(LONG_AGO, start=first.replace(tzinfo=UTC), id=str(each.id))
+        booked = fhir.book(LONG_AGO, start=_with_zone(first), id=str(each.id))
         if was_moved:
-            fhir.move(booked, at(each.moved_minute), start=each.start.replace(tzinfo=UTC))
+            fhir.move(booked, at(each.moved_minute), start=_with_zone(each.start))
+
+
+def _with_zone(time):
+    return time.replace(tzinfo=time.tzinfo or UTC)
 
 
 DOMAINS = {
