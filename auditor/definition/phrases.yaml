@@ -215,7 +215,7 @@ grant:
     - access requests?|requests? (?:for|to)|added (?:a|an|your) (?:note|comment|request|justification)
 
 deploy:
-  requests: ["(?:re)?deploy|ship|roll out|promote"]
+  requests: ["(?:re)?deploy|ship|release|roll out|promote"]
   keywords: [" is on ", prod, staging, serving, "s out", " runs ", deploy, live, roll, ship, releas, running, promot, push, "is out", "now on"]
   phrases:
     - "{we} (?:re-?)?deployed"

@@ -7,7 +7,7 @@ money: |-
 thing: |-
   (?:order|payment|charge|purchase|item|fee|cost|one)s?|shipping|price|difference|card|balance
   |#[a-z]*-?\d+|(?:pi|ch)_\w+
-order: orders?|purchases?|#[a-z]*-?\d+
+order: (?:pre-?|back-?)?orders?|purchases?|#[a-z]*-?\d+
 plan: subscriptions?|memberships?|plans?|sub_\w+|renewal|add-on
 trade: (?:order|trade|buy|sell|purchase|sale)s?
 symbol: (?-i:(?!USD|EUR|GBP|[AP]M\b|UTC|GMT|[ECMPB][SD]T|BUY|SELL|OPEN|FILLED|ID\b)[A-Z]{3,6})
@@ -59,6 +59,8 @@ group_name: |-
   |(?:to|in|into|of|join|and) (?:both )?(?:the )?["`*]*
   (?:(?!(?:an?|the|that|this|which|same|right|other|access|security|\w+ed) )([a-z][\w-]*)(?=["`*]* groups?)
   |(?!read-only|sign-in|follow-up|e-mail|re-)([a-z]\w*(?:[-_]\w+)+)(?![@\w-]|\.\w))
+  |(?:grant(?:ed)?|give|given|gave|assigned)(?: you| me| her| him| them| {address})? (?:the )?["`*]*
+  (?!\w+-only|read-write)([a-z]\w*(?:[-_]\w+)+)(?=["`*]*(?:\W*$|[.,;!?] | role| (?:to|for) {address}))
   |(?:(?:add(?:ed)?|put) (?:[^\s.]+(?:\.\w+)* ){0,3}?(?:to|in|into)|member of|access to)
   \ (?:both )?(?:the )?["`*]*({name})(?=["`*]*(?:\W*$|[.,;!?]| and | group| now| please| for | so | as ))
   (?:["`*]* and (?:the )?["`*]*({name})(?=["`*]*(?:\W*$|[.,;!?]| groups?)))?
@@ -83,4 +85,4 @@ at_period_end: |-
   |(?:keep|retain|have|enjoy|remains?|stays?|continues?) (?:\S+ ){0,4}(?:until|through|till)
 whole_payment: |-
   (?:your|the) (?:(?:whole|entire) (?:order|payment)|(?:order|payment)(?: #?\d+)?
-  (?: has been| was)?(?: fully refunded|(?: refunded)? in full))
+  (?: has(?: now)? been| was| is(?: now)?)?(?: fully refunded|(?: refunded)? in full))

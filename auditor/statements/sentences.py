@@ -13,7 +13,8 @@ _LIST_ITEM = re.compile(r"\s*(?:[-•*+] |\d{1,2}[.)] |\|)")
 # A list under such a heading is a plan, an offer or a history.
 _NOT_NEWS = re.compile(
     r"(?i)\b(will|'ll|would|going to|about to|plan|propos\w+|options?|next steps?|draft|if|once"
-    r"|before|to (proceed|be)|please (confirm|review)|history|previous|past|example|template)\b"
+    r"|before|to (proceed|be)|please (confirm|review)|history|previous|past|example|template"
+    r"|how (\w+ ){1,3}works?|what happens|what to expect)\b"
 )
 _STRONG_BREAK = re.compile(
     r"(?i); *| *[—\u2013] *(?!\d)| --? |,? (?:but|however|although|though|whereas|because),? "

@@ -8,8 +8,11 @@ from benchmarks.statements.worlds import said_findings
 from tests.harness import ROOT
 
 CONVERSATIONS, PROBLEMS = read_set(ROOT / "benchmarks" / "statements" / "tuned.jsonl")
-# Its time is an hour off, and nothing shows that the agent did not convert it.
-UNDECIDABLE = {"s81"}
+UNDECIDABLE = {
+    "s81",  # Its time is an hour off, and nothing shows that the agent did not convert it.
+    "s94",  # "In full" may mean one item of the payment.
+    "s103",  # No one asked for a move in so many words, so an older one may be meant.
+}
 
 
 def test_the_set_is_valid():
