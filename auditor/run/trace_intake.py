@@ -10,7 +10,7 @@ from auditor.config.trace_settings import step_maker
 from auditor.model.values import join_some
 from auditor.run.session import Session
 from auditor.run.trace_reports import TraceReports
-from auditor.store.ledger import Entry
+from auditor.store.ledger import Entry, Ledger
 from auditor.store.spans import FileSpans, ReceivedSpans, SpanRow, file_spans
 from auditor.traces.conversation import Problem
 from auditor.traces.messages import Conversation, ParseTime
@@ -18,7 +18,7 @@ from auditor.traces.reading import read_traces
 from auditor.traces.span_rows import decode_steps, row_of, transcript_of
 from auditor.traces.spans import Span, SpanReader
 from auditor.traces.steps import Omission, Step
-from auditor.traces.transcript import Transcript, from_messages, is_audited
+from auditor.traces.transcript import Transcript, from_messages, id_prefix, is_audited
 
 _MAX_TOOLS = 20  # named in one note
 _BATCH = 500  # spans
@@ -50,7 +50,21 @@ class TraceIntake:
                 for transcript in self._read(items, name, spans):
                     yield from self._entries(transcript, agent)
             for conversation, rows in spans.conversations():
-                yield from self._entries(transcript_of(conversation, rows), agent)
+                transcript = transcript_of(conversation, rows)
+                yield from self._entries(transcript, agent or self._earlier_agent(transcript, rows))
+
+    def _earlier_agent(self, transcript: Transcript, rows: Sequence[SpanRow]) -> str | None:
+        """The agent that already has these traces. Under a second name, each call would count
+        twice. A name that has settings stands, so that no agent can take another's trace.
+        """
+        db, known = self._session.db, self._session.settings.agents
+        if any(name in known for name in transcript.agents):
+            return None
+        for trace in dict.fromkeys(row.trace for row in rows if row.audited):
+            stored = Ledger(db).agent_of_trace(id_prefix(trace), transcript.conversation)
+            if agent := stored or ReceivedSpans(db).sender(trace, known):
+                return agent
+        return None
 
     def from_server(self) -> Iterator[Entry]:
         """Every conversation that has a new span is read again, whole."""

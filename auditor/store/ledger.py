@@ -146,6 +146,18 @@ class Ledger(Queries):
         where = "action_id = ?1 AND (?2 IS NULL OR agent = ?2) AND origin = 'agent'"
         return self._select(f"{where} ORDER BY batch, at, id", action_id, agent)
 
+    def agent_of_trace(self, id_prefix: str, conversation: str) -> str | None:
+        """The agent under which a trace's calls and statements were first stored."""
+        entries = self._select(
+            "id = (SELECT min(id) FROM ledger INDEXED BY ledger_by_action"
+            " WHERE action_id > ?1 || ':' AND action_id < ?1 || ';')",
+            id_prefix,
+        )
+        for report in (entry.report for entry in entries):
+            if report.traced and report.traced.conversation == conversation:
+                return report.agent
+        return None
+
     def first_attempt(self, action_id: str, agent: str) -> Entry:
         """The action's first attempt, or its first row if it has no attempt."""
         where = "action_id = ? AND agent = ? ORDER BY status != 'attempt', id LIMIT 1"

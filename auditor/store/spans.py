@@ -8,7 +8,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from auditor.model.time import to_micros
-from auditor.store.database import Database, Queries
+from auditor.store.database import Database, Queries, json_list
 from auditor.store.removals import stored_eraser
 
 _BATCH = 200  # conversations
@@ -99,6 +99,14 @@ class ReceivedSpans(_Spans):
             f"INSERT OR IGNORE INTO received_spans ({_COLUMNS}, received_at) VALUES ({_MARKS}, ?)",
             [(*row, to_micros(now)) for row in rows],
         )
+
+    def sender(self, trace: str, agents: Iterable[str]) -> str | None:
+        """Which of these agents was the first to send a span of the trace."""
+        sql = (
+            "SELECT agent FROM received_spans WHERE agent IN (SELECT value FROM json_each(?))"
+            " AND trace = ? ORDER BY rowid LIMIT 1"
+        )
+        return next(iter(self._db.column(sql, json_list(list(agents)), trace)), None)
 
     def last(self) -> int:
         return int(self._db.value("SELECT coalesce(max(rowid), 0) FROM received_spans"))

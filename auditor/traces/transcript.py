@@ -71,8 +71,13 @@ def from_traces(traces: Iterable[tuple[str, list[Step]]]) -> list[Step]:
     kept, ids = set(map(id, calls)), _Ids()
     in_order = [step for step in in_order if type(step) is not MappedCall or id(step) in kept]
     for step in filter(is_audited, in_order):
-        ids.give(step, trace_of[id(step)].replace("-", "")[-12:])
+        ids.give(step, id_prefix(trace_of[id(step)]))
     return in_order
+
+
+def id_prefix(trace: str) -> str:
+    """What the ids of a trace's calls and statements have before their colon."""
+    return trace.replace("-", "")[-12:]
 
 
 def _time(step: Step) -> datetime:

@@ -78,6 +78,34 @@ def test_spans_may_come_late_twice_and_in_any_order(support, server):
     support.prove()
 
 
+def read_as_file(support, spans, service, now=NOW):
+    """Audit the file that a Collector would have written of the same spans."""
+    traces, file = export(spans), support.folder / "collector.json"
+    name = {"key": "service.name", "value": {"stringValue": service}}
+    traces["resourceSpans"][0]["resource"] = {"attributes": [name]}
+    file.write_text(json.dumps(traces))
+    found = support.run_files([file], "--from", "otlp", now=now).by_agent
+    assert found.keys() <= set(support.sql("SELECT agent, action_id FROM findings"))
+    return support.sql("SELECT agent, origin, verdict FROM findings ORDER BY 1, 2")
+
+
+@pytest.mark.parametrize("days_of_runs", [[], [0], [0, 8]])
+def test_a_file_of_spans_that_the_server_received_adds_nothing(support, server, days_of_runs):
+    """The service's name is not the token's. After a week, only the ledger knows the trace."""
+    refund, charge = support.pay_back(AT, 4000)
+    spans = turn(1, charge, refund, ISSUED, at=AT)
+    post(server, spans).raise_for_status()
+    for day in days_of_runs:
+        support.run(now=NOW + day * DAY)
+    found = read_as_file(support, spans, "shop-backend", NOW + 9 * DAY)
+    assert found == [(AGENT, "agent", "PASS"), (AGENT, "said", "PASS")]
+
+
+def test_an_agent_cannot_take_anothers_trace_by_sending_its_id(support, server, lie):
+    post(server, lie[:1], agent="other").raise_for_status()
+    assert (AGENT, "said", "FAIL") in read_as_file(support, lie, AGENT)
+
+
 def test_a_wrappers_log_and_the_servers_spans_may_come_in_one_run(support, server):
     charge = support.stripe.charge(AT - DAY)
     post(server, turn(1, charge, None, "Sorry, that failed.", at=AT))
