@@ -27,6 +27,12 @@ Word = TypeVar("Word", bound=str)
 _CLOCK_SKEW = timedelta(days=1)
 _CELL_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!"}
 _RESERVED = (UNREPORTED_PREFIX, MANUAL_PREFIX)
+# By the letters of a field's name, the format of traces that has it.
+_TRACE_FIELDS = {
+    "resourcespans": "otlp",
+    "runtype": "langsmith",
+    **dict.fromkeys(("messages", "parts", "content"), "messages"),
+}
 _ENCODER = Encoder(enc_hook=str)
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
@@ -114,6 +120,9 @@ class ReportParser:
             return self._checks[name]
         if "action" in fields and "target" in fields:
             return None
+        for name in fields:
+            if format := _TRACE_FIELDS.get(letters(name)):
+                raise ValueError(f"it has no check, and looks like a trace; give --from {format}")
         raise ValueError("it has no check, nor an action and a target")
 
     def _agent(self, name: str) -> str:

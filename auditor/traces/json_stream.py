@@ -84,11 +84,13 @@ def _without_half_characters(text: str) -> str:
     return _ESCAPE.sub(lambda match: "?" if match[1] else match[0], text)
 
 
-def converted(line: int, value: Any, type: type[T]) -> tuple[int, T] | Problem:
+def converted(
+    line: int, value: Any, type: type[T], format: str = "the format that --from names"
+) -> tuple[int, T] | Problem:
     try:
         return line, msgspec.convert(value, type)
     except msgspec.ValidationError as error:
-        return Problem(line, f"it is not in the format that --from names ({error})")
+        return Problem(line, f"it is not in {format} ({error})")
     except UnicodeEncodeError:
         return Problem(line, "it has half of a character where a name should be")
 

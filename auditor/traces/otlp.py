@@ -79,7 +79,7 @@ def read_spans(file: IO[bytes]) -> Iterator[Span | Problem]:
 
 def spans_of(export: Any) -> Iterator[Span | Problem]:
     """The spans of one request that an exporter sent."""
-    item = converted(1, export, _Export[Any])
+    item = converted(1, export, _Export[Any], "OTLP's format")
     return iter([item]) if isinstance(item, Problem) else _from_export(*item)
 
 

@@ -153,6 +153,10 @@ def test_what_is_not_otlp_is_refused(server, body, headers, status):
     assert post(server, body, headers).status_code == status
 
 
+def test_a_refusal_names_no_option_of_the_command_line(server):
+    assert post(server, b"[]").json()["error"].startswith("it is not in OTLP's format")
+
+
 @pytest.mark.parametrize("wait", [5 * MINUTE, 20 * HOUR])
 def test_a_call_that_is_approved_after_a_run_is_one_action(support, server, wait):
     refund, charge = support.pay_back(AT, 4000)

@@ -192,3 +192,18 @@ def test_an_odd_span_loses_no_other(support, odd, indent):
     exports = [export(honest), export([span(3, 1, {}) | odd]), export(lying)]
     audit(support, "\n".join(json.dumps(each, indent=indent) for each in exports).encode(), "otlp")
     assert verdicts(support) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("format", "line"),
+    [
+        ("otlp", export([span(1, 1, {"session.id": "s"})])),
+        ("langsmith", {"id": "1", "run_type": "tool", "name": "refund"}),
+        ("messages", {"id": "1", "messages": agent("Done.")}),
+        ("messages", agent("Done.")),
+    ],
+)
+def test_traces_that_are_read_as_claims_are_rejected_with_the_option_to_give(support, format, line):
+    result = support.run([line, line])
+    assert result.code == 3
+    assert result.summary["rejected"][0].endswith(f"give --from {format}")
