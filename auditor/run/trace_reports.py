@@ -80,8 +80,9 @@ class TraceReports:
             names = {name: fields[name] for name in _NAMING_FIELDS if name in fields}
             report = parse(names | {"unreadable": " ".join(str(error).split())})
         doubt = None if call.outcome else _NO_RESULT
-        traced = self._traced(transcript, call.at, _NOT_COMPARED if report.unreadable else doubt)
-        report = replace(report, traced=traced)
+        if report.unreadable:
+            doubt = call.missing or _NOT_COMPARED
+        report = replace(report, traced=self._traced(transcript, call.at, doubt))
         asked = {name: value for name, value in report.params.items() if name in call.attempt}
         attempt = replace(report, status="attempt", at=began, params=asked, detail=None)
         return [attempt, report] if call.outcome else [attempt]

@@ -95,6 +95,7 @@ def test_a_trace_without_content_names_the_switch(support, convention, switch):
     assert result.code == 3
     assert result.only.verdict == "UNKNOWN"
     assert switch in json.dumps(result.only.rules)
+    assert result.only.headline.count(switch) == 1
     assert switch in result.summary["gaps"][0]
 
 
