@@ -1,9 +1,10 @@
-"""What a shell offers for a check's name and its parameters. Typer completes everything else."""
+"""What a shell offers for checks, their parameters and fixed words. Typer completes the rest."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from typer import Context
+from typer import Context, Option
 from typer.core import TyperCommand
 
 from auditor.config.settings_file import SettingsFile
@@ -15,6 +16,11 @@ if TYPE_CHECKING:
 
 def flag_of(param: str) -> str:
     return f"--{param.replace('_', '-')}"
+
+
+def word_option(words: Sequence[str], help: str) -> Any:
+    """An option that offers these words. It is no choice, since other spellings are accepted."""
+    return Option(metavar="WORD", help=help, autocompletion=lambda: list(words))
 
 
 def check_names(context: Context) -> list[str]:

@@ -2,29 +2,30 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, get_args
 
 from typer import Argument, Context, Option
 
 from auditor.cli import options
-from auditor.cli.completion import check_names
+from auditor.cli.completion import check_names, word_option
+from auditor.model.findings import SEVERITIES, VERDICTS, ClaimTruth
 from auditor.model.typed_times import parse_period
 from auditor.review.lookup import find_action
-from auditor.review.selection import selection
+from auditor.review.selection import REVIEW_WORDS, selection
 from auditor.store.database import Database
 from auditor.store.filters import FindingFilter
 
 Words = list[str] | None
 ActionIds = Annotated[Words, Argument(metavar="[ACTION]...", help="Action ids; or give filters.")]
-Verdicts = Annotated[Words, Option(metavar="WORD", help="FAIL, UNKNOWN, PENDING or PASS.")]
-Claims = Annotated[Words, Option(metavar="WORD", help="Such as contradicted or missing.")]
+Verdicts = Annotated[Words, word_option(VERDICTS, "FAIL, UNKNOWN, PENDING or PASS.")]
+Claims = Annotated[Words, word_option(get_args(ClaimTruth), "Such as contradicted or missing.")]
 Agents = Annotated[Words, Option(metavar="NAME", help="Only this agent's actions.")]
 Checks = Annotated[
     Words, Option(metavar="NAME", help="Only this check's actions.", autocompletion=check_names)
 ]
 Rules = Annotated[Words, Option(metavar="NAME", help="Where this rule is broken or undecided.")]
-Reviews = Annotated[Words, Option(metavar="WORD", help="open, unreviewed, closed, or a decision.")]
-Severities = Annotated[Words, Option(metavar="WORD", help="critical, high, medium or low.")]
+Reviews = Annotated[Words, word_option(REVIEW_WORDS, "open, unreviewed, closed, or a decision.")]
+Severities = Annotated[Words, word_option(SEVERITIES, "critical, high, medium or low.")]
 Assignees = Annotated[Words, Option(metavar="NAME", help="Assigned to this person, or nobody.")]
 Fields = Annotated[Words, Option(metavar="NAME=VALUE", help="By an extra field of the claim.")]
 Search = Annotated[Words, Option(metavar="TEXT", help="An id, an amount, or any words.")]

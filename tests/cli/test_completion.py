@@ -28,6 +28,11 @@ def offered(line):
         ("auditor doctor pay", ["payment_refund"]),
         ("auditor checks explain pay", ["payment_refund"]),
         ("auditor findings --check pay", ["payment_refund"]),
+        ("auditor findings --verdict F", ["FAIL"]),
+        ("auditor findings --claim contra", ["contradicted"]),
+        ("auditor findings --review un", ["unreviewed"]),
+        ("auditor report --severity c", ["critical"]),
+        ("auditor review big --decision res", ["resolved"]),
         ("auditor doctor --config absent.toml pay", ["payment_refund"]),
     ],
 )

@@ -3,6 +3,7 @@ from typing import Annotated, cast
 from typer import Context, Option
 
 from auditor.cli import filters, options
+from auditor.cli.completion import word_option
 from auditor.cli.terminal import tell
 from auditor.model.errors import UsageError
 from auditor.model.findings import DECISIONS, Decision
@@ -18,7 +19,7 @@ _DECISIONS = "confirmed, accepted, resolved, false_alarm, void or reopened."
 def review(
     context: Context,
     actions: filters.ActionIds = None,
-    decision: Annotated[str | None, Option(metavar="WORD", help=_DECISIONS)] = None,
+    decision: Annotated[str | None, word_option(DECISIONS, _DECISIONS)] = None,
     reason: options.Reason = None,
     assign: Annotated[
         str | None, Option(metavar="NAME", help=f"Who is to deal with it, or {NOBODY}.")
