@@ -55,7 +55,8 @@ def _decide_done(test: Test, record: Record, cited: Cited, applied: AppliedRule)
     wait = facts.policy.settle if test.wait is None else facts.value(test.wait)
     if isinstance(wait, NO_VALUE):
         return applied.without_value(wait, "completed")
-    expected = "completed" if wait == FOREVER else f"completed within {format_duration(wait)}"
+    has_period = wait and wait != FOREVER
+    expected = f"completed within {format_duration(wait)}" if has_period else "completed"
     if isinstance(record.state, Unknown):
         return undecided(record.state, expected)
     progress = record.progress()

@@ -61,3 +61,9 @@ def test_there_is_no_duplicate_so_far_while_one_could_still_be_made(support):
     assert rule["message"] == "No duplicate refund was found so far."
     support.run(now=NIGHT + 2 * DAY)
     assert support.cli("findings", "--format=json").only.rule("no_duplicate")["observed"] == "none"
+
+
+def test_a_rule_that_allows_no_wait_names_no_period(demo):
+    shown = " ".join(demo.cli("show", "refunded-twice").out.split())
+    assert "payment_captured held completed captured" in shown
+    assert "completed within 45 days" in shown
