@@ -182,3 +182,23 @@ def test_every_page_fits_a_phone_and_can_be_dark(demo, opened):
         assert page.goto(path).ok
         assert page.evaluate("document.documentElement.scrollWidth") == 390, path
         expect(page.locator("html")).to_have_css("background-color", "rgb(13, 17, 22)")
+
+
+def test_going_to_the_decision_keeps_the_place_in_the_queue(site, opened):
+    page = opened(site, "Risk", viewport={"width": 1280, "height": 500})
+    for key in ("j", "x"):
+        page.keyboard.press(key)
+    place = page.evaluate("scrollY")
+    for key in ("d", "Tab", "a", "Tab", "b", "Tab"):
+        page.keyboard.press(key)
+        assert page.evaluate("scrollY") == place
+    expect(page.get_by_role("button", name="Save")).to_be_focused()
+
+
+def test_each_kind_of_money_at_risk_is_level_with_its_sum(demo, opened):
+    page = opened(demo, viewport={"width": 1280, "height": 900})
+    page.goto("/")
+    expect(page.locator(".risk")).to_have_count(3)
+    for risk in page.locator(".risk").all():
+        label, sums = (part.bounding_box() for part in risk.locator("> *").all())
+        assert label["y"] == sums["y"]
