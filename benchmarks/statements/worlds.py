@@ -54,7 +54,7 @@ def load_orders(harness, conversation):
         charge = stripe.charge(placed_at, amount, each.currency.lower(), metadata)
         with patch.dict(store._FIRST_IDS, Order=each.id - len(shopify.orders)):
             terms = {"payment_id": charge.id, "name": each.name}
-            order = shopify.order(placed_at, each.amount, each.currency, **terms)
+            order = shopify.order(placed_at, each.amount, each.currency.upper(), **terms)
         if each.cancelled_minute is not None:
             shopify.cancel(order, at(each.cancelled_minute))
             stripe.refund(charge, at(each.cancelled_minute))
