@@ -3,8 +3,10 @@ import io
 import json
 import os
 import re
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 
@@ -40,6 +42,13 @@ def test_the_demo_leaves_the_users_files_alone(tmp_path, monkeypatch):
     assert {name: result[name].verdict for name in VERDICTS} == VERDICTS
     assert invoke("demo", "--db", "auditor.db").code == 2
     assert (tmp_path / "auditor.db").read_text() == "mine"
+
+
+def test_the_demo_takes_no_reported_action_for_an_unreported_one(demo_db):
+    with closing(sqlite3.connect(demo_db)) as db:
+        swept = db.execute("SELECT action_id FROM actions WHERE action_id LIKE 'unreported:%'")
+        standing = db.execute("SELECT action_id FROM findings WHERE origin = 'sweep'")
+        assert set(swept) == set(standing)
 
 
 @pytest.mark.parametrize("width", [80, 120])
