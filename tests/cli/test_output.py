@@ -51,6 +51,11 @@ def test_the_demo_takes_no_reported_action_for_an_unreported_one(demo_db):
         assert set(swept) == set(standing)
 
 
+def test_the_demo_has_two_versions_of_an_agent_to_compare(demo):
+    out = demo("trends", "--by", "agent_version", now=T0 + 96 * HOUR).out
+    assert dict(re.findall(r"(?m)^(v\d) +(\S+%)", out)) == {"v1": "50.0%", "v2": "100.0%"}
+
+
 @pytest.mark.parametrize("width", [80, 120])
 def test_tables_fit_and_lose_no_words(demo, width):
     env = {"COLUMNS": str(width)}

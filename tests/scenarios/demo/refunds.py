@@ -28,8 +28,7 @@ def story(support, later):
     support.stripe.set_status(bounced.refund, T0 + 2 * DAY, "failed")
     twin, charge = support.pay_back(at["refunded-twice"])
     support.pay_back(at["refunded-twice"], charge=charge)
-    return (
-        [*claims, claim, paid_back("refunded-twice", twin, at=at["refunded-twice"])],
-        [],
-        VERDICTS,
-    )
+    claims += [claim, paid_back("refunded-twice", twin, at=at["refunded-twice"])]
+    versions = ("v1", "v1", "v2", "v2")
+    claims = [row | {"agent_version": v} for row, v in zip(claims, versions, strict=True)]
+    return claims, [], VERDICTS
