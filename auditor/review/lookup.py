@@ -12,6 +12,10 @@ from auditor.store.database import Database
 _MOST_CANDIDATES = 100
 
 
+class NoFindingError(UsageError):
+    """No action goes by the name that was given."""
+
+
 def find_action(
     db: Database, name: str, agents: Sequence[str] = (), *, anywhere: bool = False
 ) -> Action:
@@ -27,7 +31,7 @@ def find_action(
             break
     found = [a for a in found if a.claim.origin in ("agent", "sweep")] or found
     if not found:
-        raise UsageError(f"there is no finding for {name!r}; see `auditor findings`")
+        raise NoFindingError(f"there is no finding for {name!r}; see `auditor findings`")
     if len(found) > 1 and found[0].claim.action_id != name:
         by_name = {(action.claim.action_id, action.claim.agent): action for action in found}
         followers = Events(db).followers_among(by_name)

@@ -40,7 +40,7 @@ def test_an_address_that_makes_no_sense_gets_the_cause(finance):
         ("/?page=-1", 400, "not a whole number"),
         ("/?search=" + "a+" * 500, 400, "at most 20 words"),
         ("/?search=%00%ff%25'", 200, "No finding fits"),
-        ("/finding?id=nosuch", 404, "no finding for 'nosuch'"),
+        ("/finding?id=nosuch", 404, "no finding for 'nosuch'. Search for it in the queue."),
         ("/finding", 404, "no finding"),
         ("/incident?id=7", 404, "no such incident"),
         ("/trends?since=soon", 400, "Since:"),

@@ -6,7 +6,7 @@ from auditor.model.errors import UsageError
 from auditor.model.findings import Action, Finding
 from auditor.reports.action_detail import ActionDetailReader
 from auditor.reports.queue import MOST_RELATED
-from auditor.review.lookup import find_action
+from auditor.review.lookup import NoFindingError, find_action
 from auditor.store.admissions import Admissions
 from auditor.store.filters import FindingFilter
 from auditor.store.findings import Findings
@@ -20,8 +20,12 @@ def address_of(finding: Finding, queue: str = "", place: int | None = None) -> s
 
 
 def show(visit: Visit) -> Response:
+    name = visit.given.get("id", "")
     try:
-        action = find_action(visit.db, visit.given.get("id", ""), visit.given.getlist("agent"))
+        action = find_action(visit.db, name, visit.given.getlist("agent"))
+    except NoFindingError:
+        problem = f"There is no finding for {name!r}. Search for it in the queue."
+        return visit.render("error.html", 404, problem=problem)
     except UsageError as error:
         return visit.render("error.html", 404, problem=sentence(error))
     detail = ActionDetailReader(visit.db, with_command=False).read(action)
