@@ -18,8 +18,11 @@ RISK_LABELS = {"overpaid": "Overpaid", "owed": "Owed to customers", "over_limit"
 
 
 def confirmed_share(group: AgentFigures) -> str:
-    """The share is rounded down, so that 100% means every claim."""
-    return f"{group.confirmed * 1000 // group.decided / 10:g}%" if group.decided else ""
+    """It is rounded as a failure rate is, but never up to 100%, which means every claim."""
+    if not group.decided:
+        return ""
+    share = group.confirmed / group.decided
+    return "100%" if share == 1 else f"{min(share, 0.999):.1%}".replace(".0%", "%")
 
 
 def amounts(by_currency: Mapping[str, str]) -> list[str]:
