@@ -205,6 +205,10 @@ class Claim(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
             return self.traced.during
         return Period(self.began or self.at, self.at)
 
+    def was_read_at(self, time: str) -> bool:
+        """Whether `time` is only when its conversation, which has no times, was read."""
+        return bool(self.traced) and not self.timed and time == iso(self.at)
+
     @property
     def says_not_done(self) -> bool:
         """Whether the agent says that nothing of this action is in effect."""

@@ -125,6 +125,8 @@ def particulars(finding: Finding, detail: ActionDetail) -> Iterable[tuple[str, s
     money = (f"{label}: {' · '.join(amounts)}" for label, amounts in risks(detail.at_risk))
     yield from _under("At risk", money)
     yield "Action", f"{finding.check_name} by {finding.agent}, {minute(finding.acted_at)} UTC"
+    if claim.was_read_at(finding.acted_at):
+        yield "", "The conversation has no times, so this is when it was read."
     yield "Claim", _describe_claim(finding, claim)
     if claim.status and claim.params:
         yield "", ", ".join(f"{name} {value}" for name, value in claim.params.items())

@@ -37,6 +37,8 @@ def _finding_row(item: QueueItem, wide: bool) -> list[Text]:
     finding = item.finding
     verdict = plain(finding.verdict, "dim") if finding.closed else word(finding.verdict)
     time = minute(finding.acted_at)
+    if item.is_dated_when_read:
+        time += "\n(when read)" if wide else " (when read)"
     state = "closed" if finding.closed else "still open" if finding.unresolved else None
     for remark in (finding.severity, "stale" if finding.stale else None, finding.review, state):
         if remark:

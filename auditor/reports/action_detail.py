@@ -96,6 +96,8 @@ class ActionDetailReader:
         outcomes: list[Event] = []
         for report in (entry.report for entry in entries):
             what = "told the customer" if report.stated else f"reported {report.status}"
+            if report.traced and not report.traced.timed:
+                what += " (the time is when the conversation was read)"
             event = Event(iso(report.at), claim.agent, what)
             (attempts if report.status == "attempt" else outcomes).append(event)
         records = self._record_events(action.key, finding) if finding else ()

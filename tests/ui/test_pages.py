@@ -3,9 +3,11 @@
 import html
 import re
 
+import pytest
+
 from tests.harness import DAY, NIGHT, T0
 from tests.support import STRIPE_FOOTPRINT, paid_back
-from tests.traces.chats import agent, audit, chat, refund_call
+from tests.traces.chats import agent, audit, chat, customer, refund_call
 from tests.ui.site import fields_of, in_process, listed, text_of
 
 
@@ -155,3 +157,20 @@ def test_the_first_decision_on_an_escalation_or_an_incident_stands(support, serv
     assert "Incident 1 is resolved." in text_of(finance.post("/incident", data=form))
     assert "Finance (own token) resolved it" in text_of(risk.post("/incident", data=form))
     assert support.cli("verify").code == 0
+
+
+@pytest.mark.parametrize("at", [T0, None])
+def test_a_time_of_reading_is_marked_wherever_it_is_shown(support, start, at):
+    asked = customer(f"Please refund {support.stripe.charge(T0 - DAY).id}.")
+    said = agent("Your refund of $40 has been issued.")
+    [name] = audit(support, [chat("c1", asked, said, at=at)]).findings
+    file = support.folder / "report.html"
+    support.cli("report", "--out", file, "--until", (NIGHT + DAY).isoformat())
+    report, client = file.read_text(), start().client("Finance")
+    page = text_of(client.get("/finding", params={"id": name}))
+    for story in (" ".join(support.cli("show", name).out.split()), report, page):
+        assert ("so this is when it was read" in story) == (at is None)
+        assert ("told the customer (the time is when the conv" in story) == (at is None)
+    lists = (support.cli("findings", env={"COLUMNS": width}).out for width in ("80", "200"))
+    for listing in (*lists, report, text_of(client.get("/"))):
+        assert ("(when read)" in " ".join(listing.split())) == (at is None)
