@@ -11,7 +11,7 @@ def notes_on_fields(support, action_id, **extra):
 def test_a_field_is_noted_once_and_a_new_one_is_still_noted(support):
     first = notes_on_fields(support, "a", model="m1")
     assert first[0] == "Kept in the ledger, but not compared with anything: model."
-    assert "leave out payment, and have model" in first[1]
+    assert "leave out payment, order and customer, and have model" in first[1]
     assert notes_on_fields(support, "b") == []
     assert notes_on_fields(support, "c", model="m2") == []
     later = notes_on_fields(support, "d", model="m2", region="eu")

@@ -19,9 +19,8 @@ def public_store_methods():
     return {f.name for f in functions if not f.name.startswith("_")} - SHARED_NAMES
 
 
-# These run a whole statement on the connection, which only the packages below may do.
+# These run a whole statement on the connection, which only the store may do.
 CONNECTION_METHODS = {"execute", "executemany", "value", "column", "exists"}
-WITH_OWN_SQL = {"store", "integrity", "reports", "evidence", "matching"}
 STORE_METHODS = public_store_methods() - CONNECTION_METHODS
 
 
@@ -54,7 +53,7 @@ def test_no_sql_is_passed_into_the_store():
     assert found == []
 
 
-def test_only_some_packages_run_statements_of_their_own():
+def test_only_the_store_runs_statements():
     packages = {
         path.relative_to(SOURCE).parts[0]
         for path in SOURCE.rglob("*.py")
@@ -62,7 +61,7 @@ def test_only_some_packages_run_statements_of_their_own():
         if isinstance(node, ast.Call) and called_name(node) in CONNECTION_METHODS
         if called_name(node).startswith("execute") or any(map(is_sql, node.args))
     }
-    assert packages == WITH_OWN_SQL
+    assert packages == {"store"}
 
 
 @pytest.mark.parametrize(
