@@ -13,7 +13,7 @@ from decimal import Decimal
 
 from msgspec.structs import replace
 
-from auditor.definition.check import Check, First, Ref
+from auditor.definition.check import Check, params_in
 from auditor.definition.schema import Param
 from auditor.model.claims import AgentReport, FieldUse
 from auditor.model.currency_signs import without_currency_sign
@@ -207,15 +207,6 @@ class FieldMap:
                 if possible := [p for p in absent if _could_be(check.params[p], name, text)]:
                     yield name, possible[0], text
                     break
-
-
-def params_in(operand: object) -> Iterator[str]:
-    """The claim's parameters that an operand of a check refers to."""
-    if isinstance(operand, First):
-        for option in operand.options:
-            yield from params_in(option)
-    elif isinstance(operand, Ref) and operand.name == "claim":
-        yield operand.field
 
 
 def given_params(check: Check, params: Iterable[str]) -> set[str]:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import tzinfo
 from decimal import Decimal
@@ -42,6 +42,15 @@ class First:
     """The first of these that has a value."""
 
     options: tuple[object, ...]
+
+
+def params_in(operand: object) -> Iterator[str]:
+    """The claim's parameters that an operand of a check refers to."""
+    if isinstance(operand, First):
+        for option in operand.options:
+            yield from params_in(option)
+    elif isinstance(operand, Ref) and operand.name == "claim":
+        yield operand.field
 
 
 class Condition(Struct, frozen=True, cache_hash=True):

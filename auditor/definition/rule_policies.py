@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
-from auditor.definition.check import Rule, Selection
+from auditor.definition.check import Ref, Rule, Selection, params_in
 from auditor.definition.policy import Policy
 
 
@@ -70,6 +70,21 @@ class RulePolicies:
     @cached_property
     def serialized(self) -> str:
         return format_rule_policies({g.policy.hash: [r.name for r in g.rules] for g in self.groups})
+
+
+@lru_cache(256)
+def first_level(rule_policies: RulePolicies, given: tuple[str, ...]) -> int:
+    """The lowest level with a selection that may apply to a claim that gives these parameters."""
+    ids = rule_policies.base.policy.check.id_params
+
+    def may_apply(selection: Selection) -> bool:
+        flag = selection.only_if
+        if isinstance(flag, Ref) and flag.name == "claim" and flag.field in ids:
+            return flag.field in given and set(params_in(selection.unless)).isdisjoint(given_ids)
+        return True
+
+    given_ids = set(given).intersection(ids)
+    return min((each.level for _, each in rule_policies.steps if may_apply(each)), default=0)
 
 
 def format_rule_policies(rule_names: Mapping[str, list[str]]) -> str:

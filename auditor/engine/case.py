@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from decimal import Decimal
 
 from auditor.definition.check import Selection
-from auditor.definition.rule_policies import RuleGroup, RulePolicies
+from auditor.definition.rule_policies import RuleGroup, RulePolicies, first_level
 from auditor.engine.by_id import find_by_id, ids_given, want_for
 from auditor.engine.clock import Clock
 from auditor.engine.doubts import NO_TIME
@@ -67,6 +67,10 @@ class Case:
         """The primary selection, which the check must have."""
         assert self.policy.check.primary
         return self.policy.check.primary
+
+    def level_in(self, round: int) -> int:
+        """The level that is read in this round. Those that cannot apply to the claim take none."""
+        return round + first_level(self.rule_policies, tuple(self.action.claim.params))
 
     def find_primary_record(self) -> tuple[list[tuple[Stream, Want]], StoredRecord | None]:
         """What to read to find the record of a manual check, and the likeliest record so far."""

@@ -19,8 +19,11 @@ def prefetch_for_judging(cases: Iterable[Case]) -> None:
             _answer(alike, *step)
 
 
-def prefetch_for_reading(cases: Iterable[Case], level: int, with_own: bool) -> None:
-    for rule_policies, alike in _by_rule_policies(cases).items():
+def prefetch_for_reading(cases: Iterable[Case], round: int, with_own: bool) -> None:
+    groups = defaultdict(list)
+    for case in cases:
+        groups[case.rule_policies, case.level_in(round)].append(case)
+    for (rule_policies, level), alike in groups.items():
         own = rule_policies.at_level[level, True] if with_own else []
         planned = [(step.group, step.widest) for step in reading_steps(rule_policies, level)] + own
         steps = rule_policies.at_level[level, False] + own

@@ -10,9 +10,9 @@ from datetime import datetime
 from functools import cache
 from typing import NamedTuple
 
-from auditor.claims.field_map import FieldMap, params_in
+from auditor.claims.field_map import FieldMap
 from auditor.claims.unknown_fields import letters
-from auditor.definition.check import Check
+from auditor.definition.check import Check, params_in
 from auditor.model.claims import AgentReport
 from auditor.store.admissions import Admission, Admissions
 from auditor.store.ledger import Entry, Ledger

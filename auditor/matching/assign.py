@@ -24,18 +24,18 @@ class Assigner:
         self._workspace, self._db = workspace, workspace.db
         self._table = CandidateTable(self._db)
         self._schedule = Schedule(self._db)
-        self.levels: set[int] = set()  # those that have candidates
+        self.rounds: set[int] = set()  # those that have candidates
         self.any_displaced = False  # whether an action has lost or swapped a record
         self.reads_are_outdated = False  # whether a match changed on which later reads were built
 
-    def add(self, candidates: list[Candidate], level: int) -> None:
+    def add(self, candidates: list[Candidate], round: int) -> None:
         for each in candidates:
-            self.levels.add(level)
+            self.rounds.add(round)
             if each.index_spec and each.period:
                 self._workspace.window_index.extend(each.index_spec.stream, each.period)
-        self._table.add(candidates, level)
+        self._table.add(candidates, round)
 
-    def assign(self, level: int, reach: timedelta) -> Periods:
+    def assign(self, round: int, reach: timedelta) -> Periods:
         """Match anew every selection that has a candidate. Other actions keep their records.
 
         Gives the periods within `reach` of the agents' own actions whose matches changed.
@@ -45,7 +45,7 @@ class Assigner:
             self._serve()
             if not self._schedule.is_empty():
                 self._wake_rivals()
-        return self._changes(level, reach)
+        return self._changes(round, reach)
 
     def _serve(self) -> None:
         trace = Trace(self._table) if log.isEnabledFor(logging.DEBUG) else None
@@ -86,10 +86,10 @@ class Assigner:
             for period in periods:
                 schedule.wake_matched_during(self._workspace.records.stream_id(stream), period)
 
-    def _changes(self, level: int, reach: timedelta) -> Periods:
+    def _changes(self, round: int, reach: timedelta) -> Periods:
         periods = Periods()
-        for began, at, origin, changed_level, earlier_record in self._table.changes():
-            self.reads_are_outdated |= changed_level < level
+        for began, at, origin, changed_round, earlier_record in self._table.changes():
+            self.reads_are_outdated |= changed_round < round
             self.any_displaced |= earlier_record is not None
             if origin == "agent":
                 periods.add(Period(from_micros(began), from_micros(at)).widened(reach))

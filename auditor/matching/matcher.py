@@ -1,8 +1,8 @@
 """The loop that reads what actions need and matches them to records. Runs and bundles share it.
 
 A check's selections form levels, each built on those before it: first the order, then its payments,
-then their refunds. One pass goes through the levels, and at each it queues the reads, fetches them,
-lists the candidates and assigns them. Passes repeat until another would change nothing.
+then their refunds. One pass has a round for each level, which queues the reads, fetches them, lists
+the candidates and assigns them. Passes repeat until another would change nothing.
 """
 
 import logging
@@ -57,8 +57,8 @@ class Matcher:
         self._actions, self._keys = Actions(self._workspace.db), keys
         self._only, self._reaches = only, reaches
         self._read_in_full = {only}  # with `only`: that action, and the rivals that won against it
-        self._levels = 1
-        # By level and action: the hash of its candidates, where a later read might add to them.
+        self._rounds = 1
+        # By round and action: the hash of its candidates, where a later read might add to them.
         self._incomplete: dict[int, dict[int, int]] = defaultdict(dict)
         self.reopened = 0
 
@@ -79,12 +79,13 @@ class Matcher:
         return bool(unread)
 
     def candidates_changed(self) -> bool:
-        """Whether a later read has brought a record that some action lacked at its level."""
-        for level, hashes in self._incomplete.items():
+        """Whether a later read has brought a record that some action lacked in its round."""
+        for round, hashes in self._incomplete.items():
             for batch in self._actions.batches(list(hashes)):
                 with self._workspace.batch([action.key for action in batch]):
-                    for case in self._cases(batch, level, with_candidates=True):
-                        if _hash(find_candidates(case, level)) != hashes[case.action.key]:
+                    for case in self._cases(batch, round, with_candidates=True):
+                        sets = find_candidates(case, case.level_in(round))
+                        if _hash(sets) != hashes[case.action.key]:
                             return True
         return False
 
@@ -92,41 +93,41 @@ class Matcher:
         """One pass, which is enough for unreported records, as they compete with nothing."""
         log.debug("Matching %s actions.", len(self._keys))
         self._incomplete.clear()
-        assigner, level = Assigner(self._workspace), 0
-        while level < self._levels:  # which grows as the actions' checks are met
-            self._read_level(level, assigner)
-            if level in assigner.levels:
+        assigner, round = Assigner(self._workspace), 0
+        while round < self._rounds:  # which grows as the actions' checks are met
+            self._read_round(round, assigner)
+            if round in assigner.rounds:
                 self._progress("Matching claims to records")
                 with self._workspace.db.transaction():
-                    changed = assigner.assign(level, self._policies.reach * self._reaches)
+                    changed = assigner.assign(round, self._policies.reach * self._reaches)
                     self.reopened += self._actions.reopen(changed)
-            level += 1
+            round += 1
         if assigner.reads_are_outdated:
-            for level in range(self._levels):
-                self._read_level(level, None)
+            for round in range(self._rounds):
+                self._read_round(round, None)
         return assigner
 
-    def _read_level(self, level: int, assigner: Assigner | None) -> None:
-        """Read one level, and give the assigner its candidates."""
+    def _read_round(self, round: int, assigner: Assigner | None) -> None:
+        """Read one level of each action, and give the assigner its candidates."""
         waiting = self._keys
         while True:  # an answer can raise the next question, such as another way to read an id
-            waiting = self._plan(waiting, level, assigner)
+            waiting = self._plan(waiting, round, assigner)
             self._fetch()
             if not waiting:
                 return
 
-    def _plan(self, keys: ActionKeys, level: int, assigner: Assigner | None) -> ActionKeys:
+    def _plan(self, keys: ActionKeys, round: int, assigner: Assigner | None) -> ActionKeys:
         """Gives the actions that must wait for a read."""
         workspace, waiting, done = self._workspace, array("q"), 0
         for batch in self._actions.batches(keys):
             batch_keys = [action.key for action in batch]
             candidates: list[Candidate] = []
             with workspace.db.transaction(), workspace.batch(batch_keys):
-                for case in self._cases(batch, level, with_candidates=assigner is not None):
+                for case in self._cases(batch, round, with_candidates=assigner is not None):
                     key = case.action.key
                     try:
-                        self._queue_reads(case, level)
-                        found = self._candidates(case, level) if assigner else []
+                        self._queue_reads(case, round)
+                        found = self._candidates(case, round) if assigner else []
                     except BUGS as error:
                         self._note_bug(case.action, unknown_from_bug(error))
                         continue
@@ -135,37 +136,37 @@ class Matcher:
                     else:
                         candidates += found
                 if assigner:
-                    assigner.add(candidates, level)
+                    assigner.add(candidates, round)
             done += len(batch)
             self._progress(f"Planning reads: {done:,} of {len(keys):,} actions")
         return waiting
 
-    def _cases(self, actions: list[Action], level: int, *, with_candidates: bool) -> list[Case]:
+    def _cases(self, actions: list[Action], round: int, *, with_candidates: bool) -> list[Case]:
         cases = []
         for action in actions:
             try:
                 cases.append(Case(action, self._policies.rule_policies(action), self._workspace))
             except BUGS as error:
                 self._note_bug(action, unknown_from_bug(error))
-        prefetch_for_reading(cases, level, with_candidates)
+        prefetch_for_reading(cases, round, with_candidates)
         return cases
 
-    def _queue_reads(self, case: Case, level: int) -> None:
-        self._levels = max(self._levels, case.rule_policies.levels)
+    def _queue_reads(self, case: Case, round: int) -> None:
+        self._rounds = max(self._rounds, case.rule_policies.levels - case.level_in(0))
         if self._only is None or case.action.key in self._read_in_full:
-            for stream, want in case.wants(level):
+            for stream, want in case.wants(case.level_in(round)):
                 self._workspace.request(stream, want)
 
-    def _candidates(self, case: Case, level: int) -> list[Candidate] | None:
+    def _candidates(self, case: Case, round: int) -> list[Candidate] | None:
         """None if it has queued a read that may bring more."""
-        sets, queue = find_candidates(case, level), self._workspace.read_queue
+        sets, queue = find_candidates(case, case.level_in(round)), self._workspace.read_queue
         if sum(queue.add(s.stream, want) for s in sets if s.stream for want in s.wants):
             return None
         candidates = []
         for each in sets:
             candidates += each.candidates
             if each.wants or not any(c.record or c.index_spec for c in each.candidates):
-                self._incomplete[level][case.action.key] = _hash(sets)
+                self._incomplete[round][case.action.key] = _hash(sets)
             if each.stream and each.uncertain:
                 self._note_uncertain(case.action, case.policy, each.stream, each.uncertain)
             if each.stream and each.unverified:

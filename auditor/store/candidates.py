@@ -47,9 +47,9 @@ class CandidateTable:
         """A row's `spec` is a position in this list."""
         return list(self._spec_ids)
 
-    def add(self, candidates: list[Candidate], level: int) -> None:
+    def add(self, candidates: list[Candidate], round: int) -> None:
         self._db.executemany(
-            f"INSERT INTO candidates VALUES (?, ?, {level:d}{', ?' * 16})",
+            f"INSERT INTO candidates VALUES (?, ?, {round:d}{', ?' * 16})",
             [self._values(candidate) for candidate in candidates],
         )
 
@@ -81,7 +81,7 @@ class CandidateTable:
         """Drop the match of each selection that has a candidate, and remember it."""
         self._db.execute("DELETE FROM earlier_matches")
         self._db.execute(
-            "INSERT OR IGNORE INTO earlier_matches SELECT action, selection, level, backing.record,"
+            "INSERT OR IGNORE INTO earlier_matches SELECT action, selection, round, backing.record,"
             " strength FROM candidates LEFT JOIN backing USING (action, selection)"
         )
         earlier = "SELECT action, selection FROM earlier_matches"
@@ -158,9 +158,9 @@ class CandidateTable:
         )
 
     def changes(self) -> Iterator[Any]:
-        """For each changed match: the action's times and origin, the level, and the old record."""
+        """For each changed match: the action's times and origin, the round, and the old record."""
         return self._db.execute(
-            f"SELECT began, at, origin, level, earlier.record FROM {_EARLIER_AND_NOW}"
+            f"SELECT began, at, origin, round, earlier.record FROM {_EARLIER_AND_NOW}"
             " JOIN actions ON actions.id = action WHERE earlier.record IS NOT backing.record"
         )
 

@@ -22,13 +22,13 @@ _TABLES = {
     ),
     # candidates.py: the candidates of the current pass.
     "candidates": (
-        "(action, selection, level, kind, precedence, secondary, step, outcome, vagueness,"
+        "(action, selection, round, kind, precedence, secondary, step, outcome, vagueness,"
         " availability, record, is_done, reserves, swappable, alternatives,"
         " spec, groups, start, end)"
     ),
     # candidates.py: what each selection with a candidate was matched to before.
     "earlier_matches": (
-        "(action, selection, level, record, strength,"
+        "(action, selection, round, record, strength,"
         " PRIMARY KEY (action, selection)) WITHOUT ROWID"
     ),
 }

@@ -5,7 +5,7 @@ from itertools import count
 import pytest
 
 from tests.fakes.coinbase import FakeCoinbase
-from tests.harness import DAY, HOUR, NIGHT, PASS, T0, UNKNOWN
+from tests.harness import DAY, HOUR, MINUTE, NIGHT, PASS, T0, UNKNOWN
 from tests.support import STRIPE_FOOTPRINT, Support, paid_back
 from tests.world import FOOTPRINT, World, claim
 
@@ -95,6 +95,14 @@ def claims(world, kind, number):
 
 def verdicts(result):
     return {finding.verdict for finding in result.findings.values()}
+
+
+def test_many_missing_ids_are_unknown(world):
+    """So many records are read by listing them, which does not say that an id is missing."""
+    world.settings = world.footprint
+    rows = [world.honest(f"honest-{n}", T0 + n * MINUTE) for n in range(150)]
+    world.use_other_key()
+    assert verdicts(world.run(rows)) == {"UNKNOWN"}
 
 
 @pytest.mark.parametrize("swept", [False, True])

@@ -10,7 +10,7 @@ from auditor.engine.reading_plan import reading_steps
 
 def narrower_by_widest(**settings):
     policy = Policy(shipped().checks["payment_refund"], settings)
-    steps = reading_steps(rule_policies_for(policy, {}), 1)
+    steps = reading_steps(rule_policies_for(policy, {}), policy.check.selections["payment"].level)
     return {step.widest.name: {each.name for each in step.narrower} for step in steps}
 
 
