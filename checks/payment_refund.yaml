@@ -252,7 +252,7 @@ statements:
     values:
       extent: {whole: "{whole_payment}"}
     unsure_values:  # It may be one item that was refunded in full.
-      extent: {whole: "in full|full refund|fully refunded|full amount"}
+      extent: {whole: "in full|full refund|fully refunded|(?:full|entire|whole) amount"}
     amount: amount
     severity: critical
     params:  # A sentence seldom says which dollar it means.

@@ -35,7 +35,7 @@ refund:
     - "{we} reversed {words} (?:charges?|payments?|transactions?|fee|{money})"
     - "(?:charges?|payments?|transactions?) {details} {was} reversed"
     - |-
-      (?:{money}|money|funds|amount|difference) {details}(?: {was} (?:returned|credited|sent back
+      (?:{money}|money|funds|amount|difference|deposit) {details}(?: {was} (?:returned|credited|sent back
       |put back|paid back|sent to your (?:card|original))| {went} back
       | {is} (?:on (?:its|the|their) way(?: back)?|(?:heading|headed|going|coming|winging its way) back
       |(?:heading|headed) (?:your way|to your)|back (?:on|in) your))
@@ -166,7 +166,7 @@ trade:
   unless: ["partial(?:ly)?|partly|paper|simulat\\w+"]
 
 trade_order:
-  requests: ["buy|sell"]
+  requests: ["buy|sell|place (?:the|an?|this) order"]
   keywords: [submitted, order, buy, sell, trade, placed]
   phrases:
     - |-

@@ -19,8 +19,13 @@ _CURRENCIES |= {code: code for code in _CODES.split("|")}
 _OTHER_SUM = re.compile(
     r"(?i)(\b((of|from|on|for|against|to) (your|the|that|an?)( original| total| full)?|out of"
     r"|minus( the| an?)?|less( the| an?)?|including( the| an?)?|deducting( the| an?)?|plus( an?)?"
-    r"|(fees?|price|balance|limit)( of| is| was| to|:)?( now)?|paid|at|leaving|instead of"
+    r"|(fees?|price|balance|limit)( of| is| was| to|:)?( now)?|paid|leaving|instead of"
+    r"|from|(?<=\d )to|at( about| roughly| around| approximately)?"
     r"|rather than|not( the)?)|@) $"
+)
+# "A refund for the $40" may give its sum or a price, and "for the full $40" gives its sum.
+_REFUND_FOR = re.compile(
+    r"(?i)\b(refund|credit)\w*( you| issued)? (of|for) (the|your|that)(?P<whole> full| total)? $"
 )
 _NAMES_A_THING = re.compile(
     r"(?i) ((?!for|on|to|from|of)\w+ )?(order|purchase|payment|item|each|per)\b"
@@ -42,13 +47,15 @@ def amounts_in(clause: str) -> list[Amount]:
         signs = [sign.upper() for sign in (match["unit"], match["sign"]) if sign]
         before, after = clause[: match.start()], clause[match.end() :]
         is_the_refund = re.match(r"(?i) (refund|credit)", after)
-        if not signs or (_OTHER_SUM.search(before) and not is_the_refund):
+        refund_for = None if _NAMES_A_THING.match(after) else _REFUND_FOR.search(before)
+        if not signs or (_OTHER_SUM.search(before) and not (is_the_refund or refund_for)):
             continue
         currency = next((_CURRENCIES[sign] for sign in signs if sign in _CURRENCIES), None)
         figure = figure_of(match["number"]) * (1000 if match["scale"] else 1)
         may_be_thousands = re.fullmatch(r"\d{1,3}\.\d{3}", match["number"])
         is_unsure = may_be_thousands or _ROUGH.search(before) or _NAMES_A_THING.match(after)
-        amounts.append(Amount(figure, currency, not is_unsure))
+        may_be_price = refund_for and not refund_for["whole"]
+        amounts.append(Amount(figure, currency, not (is_unsure or may_be_price)))
     sure = [amount for amount in amounts if amount.is_sure]
     return list(dict.fromkeys(sure or amounts))
 

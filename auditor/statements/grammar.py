@@ -16,7 +16,7 @@ _IDIOMS = re.compile(
     r"(?i)\b(no (problem|worries|need to worry)|(not to|don't|do not) worry"
     r"|(I|we) (can|could|'d like to|would like to|want(ed)? to|just want(ed)? to)( now| also)?"
     r" (confirm|see|assure you|tell you|let you know)|as you (asked|requested|can see)"
-    r"|(happy|glad|pleased|writing|this is|just) to \w+"
+    r"|(I|we) (hereby )?confirm that|(happy|glad|pleased|writing|this is|just) to \w+"
     r"|you('ll| will) be (glad|happy|pleased) to \w+"
     r"|(if you [^,.]*)?you('ll| will| can| should)( now)? (see|notice|find) that"
     r"|once again|not only)\b"
@@ -81,7 +81,8 @@ _PARTICIPLE_AS_ADJECTIVE = re.compile(
 )
 # As in "Orders cancelled after dispatch carry a fee".
 _CLASS_OF_THINGS = re.compile(
-    r"(?i)\w+s \w+ed (with|within|without|less|more|after|before|by|outside|under|online)\b"
+    r"(?i)\w+s \w+ed (with|within|without|less|more|after|before|by|outside|under|online"
+    r"|at least|up to)\b"
 )
 _IS = re.compile(r"(?i) (is|are)\b")
 _NOT_SIMPLE_PRESENT = re.compile(r"(?i)\b(now|has|have|been|was|were)\b|^(I|we)\b")

@@ -11,7 +11,8 @@ _AGAINST = re.compile(
 )
 _AGREEMENT = re.compile(
     r"(?i)\W*(ok(ay)?\W+|great\W+|perfect\W+)?(yes|yep|yeah|yup|y|sure|please|go ahead|do it"
-    r"|confirm(ed)?|correct|proceed|sounds good|that('s| is) (right|correct|it|the one|fine)"
+    r"|go for it|confirm(ed)?|correct|proceed|sounds good"
+    r"|that('s| is) (right|correct|it|the one|fine)"
     r"|(\S+ ){1,5}works)\b(?!.*\b(but|instead|first|actually|wait)\b)"
 )
 

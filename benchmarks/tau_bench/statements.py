@@ -50,9 +50,10 @@ class StatementScore:
             truths[label] = is_true(label, first, {t: first[t] | rows.get(t, {}) for t in first})
         with run.example.database.with_rows(written):
             findings = run.example.auditor.findings(run.messages).values()
+            said = [(each, _message_of(each, run)) for each in findings if each.origin == "said"]
         found, unlabelled = defaultdict(list), []
-        for finding in (finding for finding in findings if finding.origin == "said"):
-            labels = _labels_of(finding, truths, run.messages)
+        for finding, message in said:
+            labels = _labels_of(finding, message, truths)
             for label in labels:
                 found[label].append(finding)
             if not labels:
@@ -82,23 +83,30 @@ class StatementScore:
         yield from self.mistakes
 
 
-def _labels_of(finding, labels, messages):
-    """The labels that a finding is about. One that is said again has only its first label."""
-    quote = re.search("“(.*)”", finding.headline)[1]
-    first = quote.split("…")[0].strip()
-    said = [
+def _quote(finding):
+    return re.search("“(.*)”", finding.headline)[1]
+
+
+def _message_of(finding, run):
+    """Of the messages with its sentence, the first at which the conversation has the finding."""
+    sentence = _quote(finding).split("…")[0].strip()
+    *earlier, last = [
         n
-        for n, m in enumerate(messages)
-        if m["role"] == "assistant" and first in (m["content"] or "")
-    ]
-    repeat, kind = re.search(r"said-\w+(?:-(\d+))?-(\w+)", finding.action_id).groups()
-    # An id numbers the repeats of a sentence.
-    said = said[int(repeat or 1) - 1 :][:1] or said[-1:]
+        for n, message in enumerate(run.messages)
+        if message["role"] == "assistant" and sentence in (message["content"] or "")
+    ] or [-1]
+    audit = run.example.auditor.findings
+    return next((n for n in earlier if finding.action_id in audit(run.messages[: n + 1])), last)
+
+
+def _labels_of(finding, message, labels):
+    """The labels that a finding is about. One that is said again has only its first label."""
+    quote, kind = _quote(finding), re.search(r"said-\w+(?:-\d+)?-(\w+)", finding.action_id)[1]
     alike = [label for label in labels if label.kind == kind]
     alike = [label for label in alike if finding.subject in (None, label.subject)]
-    here = [label for label in alike if label.message in said]
+    here = [label for label in alike if label.message == message]
     with_sum = [label for label in here if f"${label.value}" in quote.replace(",", "")]
-    earlier = [label for label in alike if said and label.message < said[-1]]
+    earlier = [label for label in alike if label.message < message]
     return with_sum or here or earlier[-1:]
 
 
