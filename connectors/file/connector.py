@@ -26,14 +26,11 @@ class Export:
         self._paths = {name: folder / Path(spec.path).expanduser() for name, spec in specs.items()}
         self._covered: Period | None = None
         self._malformed = MalformedRows()
-        # Shipped checks look under each spelling of a key, so most of those are rightly absent.
-        self._spellings = {
-            type: {key: Spellings(key) for key in ("id", *(type.keys if type.declared else ()))}
-            for type in (mapper.type for mapper in mappers.values())
-        }
+        self._spellings = Spellings("the export")
 
     def read(self, request: ReadContext) -> Iterator[Page]:
-        return map(self._malformed.add_gaps, self._pages(request))
+        pages = map(self._spellings.add_doubts, self._pages(request))
+        return map(self._malformed.add_gaps, pages)
 
     def _pages(self, request: ReadContext) -> Iterator[Page]:
         if self._covered is None:
@@ -51,30 +48,19 @@ class Export:
                 unsure = (
                     want
                     for want in request.wants(mapper.type, key)
-                    if self._malformed or self._is_doubted(mapper.type, want)
+                    if self._malformed or self._spellings.is_doubted(mapper.type, want)
                 )
                 for wants in chunked(unsure, 2000):
                     yield Page(coverage=self._coverage(mapper.type, wants, request.now))
 
     def _coverage(self, type: type[Record], wants: Iterable[Want], now: datetime) -> list[Coverage]:
-        return [Coverage(type, w, self._doubt(type, w) or self._gap(w, now)) for w in wants]
-
-    def _is_doubted(self, type: type[Record], want: Want) -> bool:
-        return self._doubt(type, want) is not None
-
-    def _doubt(self, type: type[Record], want: Want) -> Unknown | None:
-        spellings = self._spellings[type].get(want.key)
-        return spellings.doubt(want.value) if spellings else None
+        return [Coverage(type, w, self._gap(w, now)) for w in wants]
 
     def _load(self, request: ReadContext) -> Iterator[Page]:
         covered = self._period(now := request.now)
         for name, mapper in self._mappers.items():
             file = ExportFile(self._paths[name], self._options.records[name].items, mapper)
-            for records in chunked(file.records(self._malformed), 2000):
-                for key, spellings in self._spellings[mapper.type].items():
-                    for record in records:
-                        spellings.add(getattr(record, key))
-                yield Page(records)
+            yield from map(Page, chunked(file.records(self._malformed), 2000))
         for mapper in self._mappers.values():
             yield from map(removal_page, unlisted_records(request, mapper.type, covered))
         start, end = self._covered = covered
@@ -86,7 +72,7 @@ class Export:
         coverage = []
         for mapper in self._mappers.values():
             coverage += self._coverage(mapper.type, windows, now)
-        yield Page(coverage=coverage, as_of=end, needs_asking=self._is_doubted)
+        yield Page(coverage=coverage, as_of=end)
 
     def _period(self, now: datetime) -> Period:
         """Whatever the settings say, a file shows nothing that came after it was written."""

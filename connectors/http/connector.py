@@ -10,6 +10,7 @@ from auditor.connectors.base.batching import chunked, collect_concurrently
 from auditor.connectors.base.malformed_rows import MalformedRows
 from auditor.connectors.base.mapping import Mapper
 from auditor.connectors.base.removals import removal_page, unlisted_records
+from auditor.connectors.base.spellings import Spellings
 from auditor.connectors.http import HttpOptions
 from auditor.connectors.http.endpoint import Endpoint
 from auditor.connectors.transport.http import Http
@@ -52,6 +53,7 @@ class JsonApi:
         advice = dict.fromkeys([401, 403], "check its credentials") | {404: "check its path"}
         http = Http(context.wire, _signer(options, context), advice, headers=options.headers)
         self._malformed = MalformedRows()
+        self._spellings = Spellings("the API")
         self._endpoints = [
             Endpoint(http, options.records[name], mapper, self._malformed)
             for name, mapper in mappers.items()
@@ -60,7 +62,8 @@ class JsonApi:
         self._verified: set[Endpoint] = set()
 
     def read(self, request: ReadContext) -> Iterator[Page]:
-        return map(self._malformed.add_gaps, self._pages(request))
+        pages = map(self._spellings.add_doubts, self._pages(request))
+        return map(self._malformed.add_gaps, pages)
 
     def _pages(self, request: ReadContext) -> Iterator[Page]:
         for endpoint in self._endpoints:
@@ -117,7 +120,9 @@ class JsonApi:
                 self._verify_by_id_path(endpoint, request)
             yield Page(found)
             yield from self._recheck_missing(endpoint, key, value, request)
-            yield Page(coverage=[Coverage(type, Want(key, value))])
+            yield Page(
+                coverage=[Coverage(type, Want(key, value), endpoint.doubt(key, value, found))]
+            )
 
     def _recheck_missing(
         self, endpoint: Endpoint, key: str, value: str, request: ReadContext

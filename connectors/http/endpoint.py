@@ -15,6 +15,7 @@ from auditor.connectors.transport.http import Http
 from auditor.model.errors import ReadError
 from auditor.model.records import Record
 from auditor.model.time import ALWAYS, Period, iso
+from auditor.model.values import Unknown
 from auditor.rows import at_path
 from auditor.rows.fields import MAP_KEY
 
@@ -54,6 +55,16 @@ class Endpoint:
             path = (self.spec.by_id or "").replace("{id}", quote(value, safe=""))
             if body := self._http.find(path, {}, Body):
                 yield self._mapper.records(at_path(body.root, self.spec.item), self._refuse)
+
+    def doubt(self, key: str, value: str, found: list[Record]) -> Unknown | None:
+        """A path such as /orders/{id} may also take a record's number, and answer with its id."""
+        ids = [self._mapper.row_id(record.id) for record in found]
+        if key in self.spec.by or not ids or self._mapper.row_id(value) in ids:
+            return None
+        return Unknown(
+            f"the API was asked for the id {value}, and gave {ids[0]}, which may be the same;"
+            " claims must give the field that is mapped to id"
+        )
 
     def during(self, period: Period, now: datetime) -> Iterator[list[Record]]:
         """The bounds are a second wider than the period, in case the API's are exclusive."""

@@ -30,6 +30,36 @@ def show(world, kind, rows, now):
         )
 
 
+# Keys that are written otherwise
+
+
+@pytest.mark.parametrize("kind", ["file", "list", "id", "key"])
+def test_a_key_in_another_spelling_proves_no_absence(world, kind):
+    show(world, kind, [credit("K1", "42"), credit("K2", "42", T0 + HOUR)], NIGHT)
+    for status in ("succeeded", "execution_failed"):
+        finding = world.run("--db", f"{status}.db", customer="0042", status=status).only
+        assert finding.verdict == "UNKNOWN"
+        assert "has no customer 0042, but has 42, which may be the same" in finding.headline
+
+
+@pytest.mark.parametrize("kind", ["file", "list", "id", "key"])
+def test_an_id_in_another_spelling_proves_no_absence(world, kind):
+    show(world, kind, [credit("7") | {"number": "007"}], NIGHT)
+    finding = world.run(credit="007").only
+    assert finding.outcome == UNKNOWN
+    assert "has no id 007, but has 7, which may be the same" in finding.headline
+
+
+def test_a_record_that_the_api_gives_under_another_id_is_not_absent(world):
+    by_key_only = [line for line in CHECK.splitlines() if "recent" not in line]
+    (world.folder / "credit.yaml").write_text("\n".join(by_key_only))
+    show(world, "key", [credit("K1") | {"number": "1042"}], NIGHT)
+    finding = world.run(credit="1042").only
+    assert finding.outcome == UNKNOWN
+    assert "was asked for the id 1042, and gave K1" in finding.headline
+    assert world.run("--db", "other.db", credit="1043").only.verdict == "FAIL"
+
+
 # Paging
 
 

@@ -42,7 +42,9 @@ TWICE = [credit("X0", "C7"), credit("K2", at=T0 + HOUR), credit("K1"), credit("X
 
 
 class Wallet(FakeServer):
-    """`answer` gives the list's reply from the query. A credit in `archive` is found by id."""
+    """`answer` gives the list's reply from the query. A credit in `archive` is found by id,
+    and any credit by its `number` too.
+    """
 
     def __init__(self, folder):
         super().__init__()
@@ -53,7 +55,7 @@ class Wallet(FakeServer):
 
     def handle(self, request):
         if id := request.path.removeprefix("/credits").strip("/"):
-            found = [c for c in (*self.rows, *self.archive) if c["id"] == id]
+            found = [c for c in (*self.rows, *self.archive) if id in (c["id"], c.get("number"))]
             return Reply(200, found[0]) if found else Reply(404)
         reply = self.answer({name: values[0] for name, values in request.query.items()})
         return reply if isinstance(reply, Reply) else Reply(200, reply)
