@@ -7,7 +7,7 @@ from functools import reduce
 
 from msgspec.structs import replace
 
-from auditor.definition.check import Selection
+from auditor.definition.check import First, Ref, Selection
 from auditor.engine.compare import Criterion, group_name, meets
 from auditor.engine.facts import Fact, Facts, FoundRecords
 from auditor.engine.query import Query, WindowFilter, in_other_accounts
@@ -76,7 +76,24 @@ def describe_claimed_values(query: Query) -> str:
         for c in (*selection.by[0], *selection.where)
         if c.param and c.param in query.facts.claim.params and c.comparison in ("is", "starts_with")
     ]
+    leads = (_describe_lead(condition.operand, query.facts) for condition in selection.by[0])
+    values = [*filter(None, leads), *values]
     return f" with {join_words(values)}" if values else ""
+
+
+def _describe_lead(operand: object, facts: Facts) -> str | None:
+    """The claim's id that a key was found from, if the check could have found it in several ways.
+
+    For example, a refund's payments may be those of the claim's order, or of its customer.
+    """
+    check = facts.policy.check
+    for option in operand.options if isinstance(operand, First) else ():
+        if facts.flag(option) is not True:
+            continue
+        lead = check.selections.get(option.name) if isinstance(option, Ref) else None
+        param = lead.by[0][0].param if lead and lead.by[0] else None
+        return f"{param} {facts.claim.params[param]}" if param in facts.claim.params else None
+    return None
 
 
 def keyed_records(query: Query, period: Period) -> list[StoredRecord]:

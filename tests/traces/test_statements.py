@@ -107,6 +107,14 @@ def test_the_subject_may_be_an_order_or_a_customer(support, charge, names, is_re
     support.prove()
 
 
+@pytest.mark.parametrize("kind", ["order", "customer"])
+def test_a_missing_refund_is_described_by_the_id_that_was_given(support, charge, kind):
+    about = f"customer {charge.customer_id}" if kind == "customer" else "order 1042"
+    turns = customer(f"I want a refund ({about})."), agent(ISSUED)
+    [finding] = said(audit(support, [chat("c1", *turns)]))
+    assert f"with {about} and amount 40" in finding.headline
+
+
 @pytest.mark.parametrize(
     "asked", ["I want a refund.", "Refund order #9999.", "Refund pi_first123 or pi_other123."]
 )
