@@ -1,6 +1,6 @@
 """SCIM has no history, so each run adds its reading to the stored ones."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 
 from msgspec.structs import replace
@@ -36,9 +36,11 @@ class Scim:
                     yield Page.failed(found)
                 else:
                     self._readings[id] = _reading(found) if found else None
-            spans = []
+            spans, ids = [], [span.id for earlier in stored.values() for span in earlier]
+            last_read = request.last_read(Employment, ids)
             for id, earlier in stored.items():
-                history = _history(id, earlier, self._readings[id], request.now)
+                confirmed = _confirmed(earlier, last_read)
+                history = _history(id, confirmed, self._readings[id], request.now)
                 spans += replace_history(history, earlier)
             yield Page(spans, list(map(staff.employment_coverage, stored)))
 
@@ -54,21 +56,31 @@ def _reading(user: User) -> _Reading:
     return user.active, user.meta.last_modified
 
 
-def _history(
-    id: str, stored: Sequence[Employment], reading: _Reading | None, now: datetime
+def _confirmed(
+    stored: Sequence[Employment], last_read: Mapping[str, datetime]
 ) -> Iterator[Employment]:
-    """Yields the spans that a reading confirms, with Unknown spans between them."""
-    known = [replace(s, id=id) for s in valid_spans(stored) if not isinstance(s.status, Unknown)]
+    """Yields the spans that earlier readings confirmed, each ending at its last reading."""
+    for span in valid_spans(stored):
+        if not isinstance(span.status, Unknown):
+            yield replace(span, until=min(span.until, max(span.at, last_read[span.id]) + TICK))
+
+
+def _history(
+    id: str, confirmed: Iterable[Employment], reading: _Reading | None, now: datetime
+) -> Iterator[Employment]:
+    """Yields the spans that a reading confirms, with Unknown spans between them.
+
+    The latest has no end, so that the same reading on the next night changes no record.
+    """
+    known = [replace(span, id=id) for span in confirmed]
     active, modified = reading or (None, None)
     if active is not None:
         since = modified or now
         status: Status = "active" if active else "inactive"
-        until = max(since, now) + TICK
-        latest = Employment(id=id, at=since, until=until, employee=id, status=status)
+        latest = Employment(id=id, at=since, employee=id, status=status)
         if known and since <= known[-1].until:
             if known[-1].status == status:
-                last = known.pop()
-                latest = replace(latest, at=last.at, until=max(last.until, until))
+                latest = replace(latest, at=known.pop().at)
             else:  # The provider did not update lastModified.
                 latest = replace(latest, at=max(since, now))
         known.append(latest)

@@ -69,6 +69,19 @@ def test_a_change_long_after_the_last_reading_may_hide_a_departure(world):
     assert world.run(now=T0 + 21 * DAY).only.having("unknown") == ["no_departure"]
 
 
+def test_the_same_reading_again_wakes_nothing_and_still_counts(world):
+    person = world.give_access()
+    world.run([granted("g", person)])
+    world.run(now=T0 + 10 * DAY)
+    stored = "SELECT run_id, (SELECT count(*) FROM record_versions) FROM findings"
+    before = world.sql(stored)
+    world.run(now=T0 + 19 * DAY)
+    assert world.sql(stored) == before
+    world.scim.update(person.hr, T0 + 20 * DAY)
+    assert world.run(now=T0 + 21 * DAY).only.outcome == PASS
+    world.prove()
+
+
 def test_a_leaver_who_just_vanishes_is_unknown(world):
     world.scim.hide_inactive = world.scim.omit_empty_resources = True
     person = world.give_access()
