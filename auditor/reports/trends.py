@@ -77,10 +77,12 @@ def trends(
 
     def rate_between(first: datetime, last: datetime) -> PeriodRate:
         counts: list[Mapping[Verdict, int]]
-        if since or until:
-            counts = [Findings(db).count(chosen & FindingFilter.acted(first, last)).by_verdict]
-        else:  # The usual periods are whole days, which have been counted already.
+        if (first, last) == (since, until):
+            counts = list(days.values())
+        elif not until and (not since or first == since):  # Its days have been counted already.
             counts = [each for day, each in days.items() if first.date() <= day < last.date()]
+        else:
+            counts = [Findings(db).count(chosen & FindingFilter.acted(first, last)).by_verdict]
         return PeriodRate(since=iso(first), until=iso(last), **_figures(counts))
 
     return Trends(

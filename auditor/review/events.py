@@ -61,8 +61,7 @@ class Events:
         """The chosen findings that a list leaves to another chosen finding of their event."""
         if not self._events:
             return []
-        names = Findings(self._db).names(FindingFilter.of_names(self._events) & chosen)
-        return self.followers_among(names)
+        return self.followers_among(Findings(self._db).chosen_among(self._events, chosen))
 
     def followers_among(self, names: Iterable[ActionName]) -> list[ActionName]:
         """No finding follows one that is closed or less grave, which would hide it."""

@@ -103,6 +103,14 @@ class Findings(Queries):
         sql = f"SELECT action_id, agent FROM findings WHERE {chosen.where}"
         return self._db.execute(sql, chosen.values).fetchall()
 
+    def chosen_among(
+        self, names: Iterable[tuple[str, str]], chosen: FindingFilter
+    ) -> list[tuple[str, str]]:
+        """It looks up each of a few names, where SQLite might go through an index of them all."""
+        both = FindingFilter.of_names(names) & chosen
+        sql = f"SELECT action_id, agent FROM findings NOT INDEXED WHERE {both.where}"
+        return self._db.execute(sql, both.values).fetchall()
+
     def total(self, chosen: FindingFilter) -> int:
         sql = f"SELECT count(*) FROM findings WHERE {chosen.where}"
         return int(self._db.value(sql, *chosen.values))
