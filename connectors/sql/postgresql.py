@@ -12,10 +12,12 @@ from auditor.rows.json_text import VERBATIM
 
 # With row_security off, a query that a policy would filter fails instead of hiding rows.
 # Every cursor is read to its end, so its plan should not favour the first rows.
+# A timeout does not stop JIT compilation, and would cancel the statement after it instead.
 _SETTINGS = text(
     "SELECT set_config('statement_timeout', :milliseconds, true),"
     " set_config('row_security', 'off', true), set_config('cursor_tuple_fraction', '1', true),"
-    " set_config('extra_float_digits', '1', true), set_config('DateStyle', 'ISO', true)"
+    " set_config('extra_float_digits', '1', true), set_config('DateStyle', 'ISO', true),"
+    " set_config('jit', 'off', true)"
 )
 _REPLAYED = text("SELECT pg_is_in_recovery(), pg_last_xact_replay_timestamp()")
 _WRITE_RIGHTS = text("""
