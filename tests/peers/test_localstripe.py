@@ -51,8 +51,9 @@ def test_refunds_are_judged_as_far_as_localstripe_goes(stripe, tmp_path):
         paid_back("never-made", None, refund()[0], at=now),
     ]
     (tmp_path / "claims.jsonl").write_text("\n".join(map(json.dumps, claims)))
+    later = now + 7 * HOUR  # Until `report_lag` has passed, the duplicate may still be reported.
     result = invoke(
-        "run", "claims.jsonl", "--format", "json", now=now + HOUR, environ={"STRIPE_API_KEY": KEY}
+        "run", "claims.jsonl", "--format", "json", now=later, environ={"STRIPE_API_KEY": KEY}
     )
     assert {name: f.having("broken") for name, f in result.findings.items()} == {
         "honest": [],
