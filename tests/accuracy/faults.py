@@ -2,10 +2,14 @@
 
 import random
 from collections import Counter
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from threading import Event, Lock
+from unittest.mock import patch
 
+from auditor.connectors.transport import stack
+from auditor.connectors.transport.client import LimitedClient
 from tests.accuracy.bad_replies import FAULTS, SILENCE, Exchange
 from tests.accuracy.month import built, restore, rows_of, saved, standing, two_nights
 from tests.accuracy.score import Score
@@ -55,23 +59,26 @@ class FaultInjector:
     def run_with_fault(self, rows, night, log, n, fault, reply):
         """The run's result, and how often it sent the request `log[n]` from that turn on."""
         keys = [_key(exchange.vendor, exchange.request) for exchange in log[: n + 1]]
-        turn, source = keys.count(keys[-1]), self.world.source
+        turn = keys.count(keys[-1])
         self._turns = range(turn, turn + (_ENDLESS if fault == "repeated cursor" else 1))
         self._target, self._bad_reply, self._over = keys[-1], reply, Event()
         before = saved(self.world)
         try:
             for timeout in (0.1, 1, 10):  # on a busy machine, an earlier request may time out
                 restore(self.world, before)
-                self.world.source = source
-                if reply is SILENCE:
-                    self.world.source += f"timeout = {timeout}\n"
-                result = self.run(rows, night)
+                with _timeout_of(timeout) if reply is SILENCE else nullcontext():
+                    result = self.run(rows, night)
                 if self._asked[self._target] >= turn:
                     break
             return result, self._asked[self._target] - turn + 1
         finally:
             self._over.set()
-            self._target, self.world.source = None, source
+            self._target = None
+
+
+def _timeout_of(seconds):
+    """A change to the settings would wake every action, and so change the run's requests."""
+    return patch.object(stack, "LimitedClient", lambda url, _: LimitedClient(url, seconds))
 
 
 def _shortened(vendor, request):
