@@ -62,6 +62,16 @@ def test_a_reading_from_before_the_grant_does_not_confirm_it(world):
     assert result["second"].having("unknown") == ["person_active"]
 
 
+def test_the_last_reading_confirms_no_later_grant_while_scim_is_down(world):
+    person = world.give_access()
+    world.run([granted("first", person)])
+    person.ticket = None
+    world.give_access(person, NIGHT + 4 * HOUR, group=world.vpn)
+    world.scim.fault = lambda _: Reply(500, {})
+    result = world.run([granted("second", person, NIGHT + 4 * HOUR, group="vpn")], now=NIGHT + DAY)
+    assert result["second"].having("unknown") == HR_RULES
+
+
 def test_a_change_long_after_the_last_reading_may_hide_a_departure(world):
     person = world.give_access()
     world.run([granted("g", person)])
