@@ -84,7 +84,7 @@ def describe_claimed_values(query: Query) -> str:
 def _describe_lead(operand: object, facts: Facts) -> str | None:
     """The claim's id that a key was found from, if the check could have found it in several ways.
 
-    For example, a refund's payments may be those of the claim's order, or of its customer.
+    That is the id by which the first of the key's alternatives was itself selected.
     """
     check = facts.policy.check
     for option in operand.options if isinstance(operand, First) else ():
