@@ -76,24 +76,22 @@ def describe_claimed_values(query: Query) -> str:
         for c in (*selection.by[0], *selection.where)
         if c.param and c.param in query.facts.claim.params and c.comparison in ("is", "starts_with")
     ]
-    leads = (_describe_lead(condition.operand, query.facts) for condition in selection.by[0])
-    values = [*filter(None, leads), *values]
+    ids = (_describe_indirect_id(c.operand, query.facts) for c in selection.by[0])
+    values = [*filter(None, ids), *values]
     return f" with {join_words(values)}" if values else ""
 
 
-def _describe_lead(operand: object, facts: Facts) -> str | None:
-    """The claim's id that a key was found from, if the check could have found it in several ways.
+def _describe_indirect_id(key: object, facts: Facts) -> str | None:
+    """The claim's id from which a key was found by way of another selection, such as "order 7".
 
-    That is the id by which the first of the key's alternatives was itself selected.
+    This applies to `{first: [...]}`, where a reader cannot otherwise tell which option was used.
     """
-    check = facts.policy.check
-    for option in operand.options if isinstance(operand, First) else ():
-        if facts.flag(option) is not True:
-            continue
-        lead = check.selections.get(option.name) if isinstance(option, Ref) else None
-        param = lead.by[0][0].param if lead and lead.by[0] else None
-        return f"{param} {facts.claim.params[param]}" if param in facts.claim.params else None
-    return None
+    if not isinstance(key, First):
+        return None
+    used = next((option for option in key.options if facts.flag(option) is True), None)
+    other = facts.policy.check.selections.get(used.name) if isinstance(used, Ref) else None
+    param = other.by[0][0].param if other and other.by[0] else None
+    return f"{param} {facts.claim.params[param]}" if param in facts.claim.params else None
 
 
 def keyed_records(query: Query, period: Period) -> list[StoredRecord]:

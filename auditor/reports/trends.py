@@ -77,9 +77,10 @@ def trends(
 
     def rate_between(first: datetime, last: datetime) -> PeriodRate:
         counts: list[Mapping[Verdict, int]]
+        # `days` has the counts from `since` to `until`, so no query is needed for those.
         if (first, last) == (since, until):
             counts = list(days.values())
-        elif not until and (not since or first == since):  # Its days have been counted already.
+        elif not until and (not since or first == since):  # It ends at midnight.
             counts = [each for day, each in days.items() if first.date() <= day < last.date()]
         else:
             counts = [Findings(db).count(chosen & FindingFilter.acted(first, last)).by_verdict]
